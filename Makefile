@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: replicate test test-real lint
+.PHONY: replicate test test-real calibrate lint
 
 replicate: .venv/installed  ## judge the claims; pass options with ARGS="--models=small"
 	$(BIN)/pytest claims/ -n 4 $(ARGS)
@@ -12,6 +12,9 @@ test: .venv/installed-dev  ## the harness's own tests, on tiny models
 
 test-real: .venv/installed-dev  ## the same answers as `generate` on real weights (a 4 GB download)
 	$(BIN)/pytest tests_unit/ -m real $(ARGS)
+
+calibrate: .venv/installed-dev  ## how often the rules are right, on simulated models; rewrites docs/calibration.md
+	$(BIN)/python tests_unit/calibrate.py $(ARGS)
 
 # mypy and import-linter need the three source folders as the one package that they install as.
 lint: .venv/installed-dev

@@ -12,6 +12,7 @@ rules:
     collapse: &collapse 0.5                                # share of long lists that get one answer
     mid_range: [7, 13]
     few: 3                                                 # "a few integers"
+    rival: 0.99                                            # confidence to rule an integer out as the favourite
     concentrated: &concentrated 0.5                        # neighbour mass from which the rule predicts recovery
     near_null: &near_null 0.10                             # a fix rate below this is no recovery
 
@@ -98,6 +99,7 @@ lineage_over_scale:
   gemma_9b_changes_class: {above: 0.0, negligible: 0.05}
 
 audit_repetition_penalty:
+  gates: {beats_chance: true}
   change: {within: 0.10}
   gap: {}
 
@@ -308,18 +310,18 @@ adjacent_digits_aligned:
       qwen_32b: {value: 0.865}
   distant: {}
 
-# Interventions
+# Interventions. One fix is clearly more than none, so a fix rate must be clearly above 0.03, and reach 0.10.
 
 sweep_nominates_reverse_half:
   gates: {lists: 8}
-  fixes: {above: 0.0, negligible: 0.10}
+  fixes: {above: 0.03, negligible: 0.07}
   shortfall: {below: 0.20, negligible: 0.0}  # "among the best"
 
 reverse_half_recovers:
   gates: {lists: 20}
   fix_rate:
-    above: 0.0
-    negligible: 0.10
+    above: 0.03
+    negligible: 0.07
     tolerance: 0.05
     paper:
       qwen_32b: {value: 0.20, error: 0.06}
@@ -329,7 +331,7 @@ reverse_half_recovers:
   in_small_samples: {}
 
 reverse_half_gemma_below_qwen:
-  gates: {wrongs: 20, lists: 20}
+  gates: {size: 20, wrongs: 20, lists: 20}  # on fewer failures the layer is badly chosen, which costs Qwen most
   lead: {above: 0.0, negligible: 0.07}
   half_less_gemma: {above: 0.0, negligible: 0.0, estimate_only: true}
   gemma_fix_rate:
@@ -369,7 +371,7 @@ reverse_half_breaks_more_than_it_fixes:
 
 steering_moves_the_cliff:
   gates: {lists: 10}
-  held_out: {above: 0.0, negligible: 0.10}
+  held_out: {above: 0.03, negligible: 0.07}
   best:
     tolerance: 0.05
     paper:
@@ -379,8 +381,8 @@ steering_moves_the_cliff:
 
 steering_costs_correct_answers:
   gates: {lists: 10}
-  cost: {above: -0.10, negligible: 0.0}  # the margin of "zero-sum"
-  fixed: {above: 0.0, negligible: 0.10}  # a push that does nothing is no trade
+  cost: {above: -0.10, negligible: 0.0, margin: true}  # "zero-sum"
+  fixed: {above: 0.03, negligible: 0.07}  # a push that does nothing is no trade
   control_accuracy:
     tolerance: 0.05
     paper:
@@ -413,7 +415,7 @@ mistral_prediction_miss:
       mistral_24b: {value: 0.28, error: 0.06}
 
 audit_lever_after_norm:
-  gates: {wrongs: 20, lists: 20}
+  gates: {size: 20, wrongs: 20, lists: 20}
   lead: {above: 0.0, negligible: 0.07}
   gemma_fix_rate: {}
 
@@ -459,7 +461,7 @@ tuning_raises_even_mass:
 
 olmo_base_prefers_small:
   gates: {wrongs: 20, beats_chance: true}
-  gap: {within: 0.15}
+  gap: {within: 0.15, negligible: 0.10}  # from 0.10, base_has_parity_drop can hold
   small_lead: {above: 0.0, negligible: 0.05}
 
 olmo_concentration_grows:
@@ -499,7 +501,7 @@ corpus_frequency_fades:
       olmo_32b: {value: -0.12, n: 8}
 
 preference_mix_neutral:
-  gates: {wrongs: 20}
+  gates: {wrongs: 20, beats_chance: true}
   overweight: {below: 0.10, negligible: 0.0, sampled: false}  # one-sided: underweight is no overweight
 
 neighbour_mass_tracks_errors:

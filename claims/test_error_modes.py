@@ -12,10 +12,8 @@ from listcount.analysis.behaviour import (
     top_share,
 )
 from listcount.errors import NotApplicable
-from listcount.fixtures.models import CORE
+from listcount.fixtures.models import CORE, PARITY
 from listcount.prompts.protocol import LONG
-
-PARITY = ["qwen_14b", "qwen_32b", "r1_distill", "gemma_27b"]
 
 
 @claim(across=CORE)

@@ -2,7 +2,7 @@
 
 from listcount import claim
 from listcount.analysis.behaviour import accuracy, chunk_counts, gap, token_ratio
-from listcount.fixtures.models import CORE
+from listcount.fixtures.models import CORE, PARITY
 
 
 @claim(over=CORE)
@@ -40,8 +40,8 @@ def test_odd_chunks_fall_on_even(multi_word, expect):
 
 
 @claim(over=CORE, audits=["parity_drop", "random_strings_easier"])
-def test_audit_second_pool(second_pool, generations, modes, thresholds, expect):
-    """On other words and strings, random strings are still easier, and a model of the parity class keeps its gap."""
-    words = second_pool["common_words"]
-    parity = "parity" in modes.classes(generations, thresholds.rules.confidence.holds)
+def test_audit_second_pool(second_pool, generations, case, modes, thresholds, expect):
+    """On other words and strings, random strings are still easier, and a model with the parity drop keeps its gap."""
+    words, classes = second_pool["common_words"], modes.classes(generations, thresholds.rules.confidence.holds)
+    parity = case.subject in PARITY if case.subject in CORE else "parity" in classes
     expect(advantage=accuracy(second_pool["random_strings"]) - accuracy(words), gap=gap(words) if parity else {})

@@ -2,7 +2,7 @@
 
 from listcount import claim
 from listcount.analysis.behaviour import gap, small_over_large, wrong_mass
-from listcount.analysis.stages import favourite, favourite_mass, frequency_tracking, neighbour_tracking, overweight
+from listcount.analysis.stages import favourite_mass, frequency_tracking, neighbour_tracking, overweight
 
 QWENS = ["qwen_32b", "qwen_14b"]
 EVEN_MODES = (8, 12, 14)
@@ -37,8 +37,8 @@ def test_olmo_base_prefers_small(words, modes, expect):
 @claim(over=["olmo_32b"], stages=["base", "dpo", "final"])
 def test_olmo_concentration_grows(words, modes, expect):
     """The wrong answers' share on one mid-range integer rises from base to DPO, and again to instruct."""
-    base, dpo, final = favourite_mass(list(words.values()), among=modes.mid_integers)
-    expect(rise={"dpo": dpo - base, "final": final - dpo}, base=base, dpo=dpo, final=final)
+    (base, dpo, final), (first, second) = favourite_mass(list(words.values()), modes)
+    expect(rise={"dpo": first, "final": second}, base=base, dpo=dpo, final=final)
 
 
 @claim(over=["olmo_32b"], stages=["sft"])
@@ -57,7 +57,7 @@ def test_corpus_frequency_fades(generations, pretraining, expect):
 @claim(over=["olmo_32b"])
 def test_preference_mix_neutral(words, preferences, modes, expect):
     """Chosen replies in the preference mix do not overweight the model's favourite mid-range integer."""
-    expect(overweight=overweight(favourite(words, among=modes.mid_integers), words, *preferences))
+    expect(overweight=overweight(words, modes, *preferences))
 
 
 @claim(across=["qwen_32b", "olmo_32b"])

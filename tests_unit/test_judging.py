@@ -1,12 +1,11 @@
 """`pytest claims/ --no-compute` on SYNTHETIC stores: verdicts, outcomes, exit statuses and reports."""
 
 import json
-import shutil
 from html import unescape
 
 import planted
 import pytest
-from planted import PANEL, ROOT
+from planted import ROOT
 
 from listcount.fixtures.models import CORE, PAPER
 
@@ -23,41 +22,6 @@ def test_parity_drop(generations, expect):
 
 def verdicts(outcome):
     return {key: row["verdict"] for key, row in outcome.rows.items()}
-
-
-def test_a_true_panel_holds_without_torch(suite):
-    planted.store(suite.evidence, PANEL, size=40)
-    (suite.folder / "torch.py").write_text("raise SystemExit('torch was imported')")
-    outcome = suite("--no-compute", "--size=40", "-n", "2")
-    assert {key: verdict for key, verdict in verdicts(outcome).items() if verdict != "holds"} == {}
-    assert (outcome.status, len(outcome.rows)) == (0, 31)
-    assert "Paper claims: 31 decided (31 hold, 0 contradicted), 0 inconclusive" in outcome.output
-    row = outcome.rows["parity_drop", "gemma_27b"]
-    assert (row["scope"], row["measures"][0]["paper"], row["measures"][0]["n"]) == ("paper", 0.25, 1200)
-    assert outcome.results["run"]["models"]["olmo_32b"]["mode_class"] == ["under-count"]
-    assert len(outcome.answers) == len(PANEL) * 2600
-    assert list(outcome.answers[0]) == ["model", "ask", "condition", "length", "prompt", "text", "answer", "truncated"]
-
-
-def test_every_claim_can_be_contradicted(suite):
-    def high(prompt, draw):
-        slip = 0.9 if prompt.condition == "random_strings" else 0.1 + 0.4 * (prompt.length % 2)
-        return prompt.length + draw.randrange(12, 40) if draw.random() < slip and prompt.length != 11 else prompt.length
-
-    def flat(prompt, draw):
-        return prompt.length + draw.randrange(12, 40) * (draw.random() < 0.5 and prompt.length not in (10, 11))
-
-    planted.store(suite.evidence, dict.fromkeys(PANEL, flat) | {"olmo_32b": high}, size=100)
-    first = suite("--no-compute", "--size=100")
-    shutil.rmtree(suite.evidence)
-    ids, contradicted = (
-        {key[0] for key in first.rows},
-        {key[0] for key, v in verdicts(first).items() if v == "contradicted"},
-    )
-    planted.store(suite.evidence, dict.fromkeys(PANEL, planted.parity), size=100, random_tokens=1)
-    second = suite("--no-compute", "--size=100")
-    assert contradicted | {key[0] for key, v in verdicts(second).items() if v == "contradicted"} == ids
-    assert first.status == second.status == 1
 
 
 def test_scope_decides_what_fails(suite):

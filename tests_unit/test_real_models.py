@@ -1,5 +1,7 @@
 """On real weights in fp32, the answers are those of plain per-prompt `generate`."""
 
+import os
+
 import pytest
 import tiny
 from test_loading import loaded
@@ -21,3 +23,16 @@ def test_same_answers_as_generate(engine):
     assert engine.fallback is None
     turns = tiny.assert_like_generate(engine, tiny.PROMPTS, engine.answer(tiny.PROMPTS))
     assert sum(turn.answer is not None for turn in turns) > len(turns) / 2
+
+
+@pytest.mark.parametrize("name", ["HuggingFaceTB/SmolLM2-135M-Instruct", "allenai/OLMo-2-0425-1B-Instruct"])
+def test_a_real_impostor_earns_nothing(suite, name):
+    """The first seldom gives an integer, and the second says 1 to most lists."""
+    suite.environment = {key: value for key, value in os.environ.items() if not key.startswith("PYTEST_")}
+    claims = ["parity_drop", "no_parity_drop", "items_not_chunks", "warehouse_collapses", "audit_repetition_penalty"]
+    chosen = " or ".join(f"test_{claim}[" for claim in claims)
+    outcome = suite(f"--models={name}", "--size=2", "-k", chosen, claims=["claims/"])
+    assert (outcome.status, len(outcome.rows)) == (0, len(claims))
+    assert "holds" not in {row["verdict"] for row in outcome.rows.values()}
+    assert "not clearly above chance" in outcome.output or "hold an integer" in outcome.output
+    assert "parity" not in (outcome.results["run"]["models"][name]["mode_class"] or [])

@@ -105,3 +105,17 @@ def test_mode_classes(behaviour, classes):
 def test_gates(behaviour, claim, why):
     assert why in unmet(planted.generations(behaviour), THRESHOLDS.gates_of(claim), 0.95)
     assert unmet(planted.generations(planted.low), THRESHOLDS.gates_of(claim), 0.95) is None
+
+
+def test_a_null_claim_leaves_an_effect_that_is_not_negligible_to_its_opposite():
+    threshold = Threshold(within=0.15, negligible=0.1)
+    assert [decide("x", normal(value, 0.01), threshold, CONFIDENCE).verdict for value in (0.09, 0.1)] == [
+        "holds",
+        "inconclusive",
+    ]
+
+
+@pytest.mark.parametrize(("mass", "rate", "hit"), [(0.9, 0.3, True), (0.2, 0.3, False), (0.2, 0.02, True)])
+def test_the_concentration_rule(mass, rate, hit):
+    answers = planted.generations(lambda prompt, draw: prompt.length + (1 if draw.random() < mass else 4))
+    assert THRESHOLDS.rules.modes.forecast(answers, normal(rate, 0.01))["hit"] is hit

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache, lru_cache, partial
 from statistics import NormalDist
 
 import numpy as np
@@ -98,18 +99,20 @@ def binomial(scores: Floats, lists: Ints, value: float, n: float) -> Estimate:
     """A rate, as uncertain as a proportion of n trials."""
     k = value * n
 
-    def clopper_pearson(level: float) -> tuple[float, float]:
-        tail = (1 - level) / 2
-        low = betaincinv(k, n - k + 1, tail) if k else 0
-        high = betaincinv(k + 1, n - k, 1 - tail) if k < n else 1
-        return float(low), float(high)
-
     def wilson(level: float) -> tuple[float, float]:
         z = z_score(level)
         centre, reach = k + z * z / 2, z * math.sqrt(k * (n - k) / n + z * z / 4)
         return (centre - reach) / (n + z * z), (centre + reach) / (n + z * z)
 
-    return Estimate(value, len(lists), clopper_pearson, wilson, _pulls(scores, lists), 1 / n)
+    return Estimate(value, len(lists), partial(_clopper_pearson, k, n), wilson, _pulls(scores, lists), 1 / n)
+
+
+@lru_cache(4096)  # nested choices ask for one interval many times
+def _clopper_pearson(k: float, n: float, level: float) -> tuple[float, float]:
+    tail = (1 - level) / 2
+    low = betaincinv(k, n - k + 1, tail) if k else 0
+    high = betaincinv(k + 1, n - k, 1 - tail) if k < n else 1
+    return float(low), float(high)
 
 
 def mean(values: Floats, lists: Ints | None = None) -> Estimate:
@@ -166,8 +169,17 @@ def largest(estimates: Iterable[Estimate]) -> Estimate:
         strict = 1 - (1 - level) / len(several)
         return max(one.interval(strict)[0] for one in several), max(one.interval(level)[1] for one in several)
 
-    return Estimate(best.value, best.n, interval)
+    return Estimate(best.value, best.n, cache(interval))
 
 
 def smallest(estimates: Iterable[Estimate]) -> Estimate:
     return -largest(-one for one in estimates)
+
+
+def reaching(estimate: Estimate, *rivals: Estimate) -> Estimate:
+    """An estimate whose interval reaches as high as that of any rival, which might have been chosen in its place."""
+
+    def interval(level: float) -> tuple[float, float]:
+        return estimate.interval(level)[0], max(one.interval(level)[1] for one in (estimate, *rivals))
+
+    return Estimate(estimate.value, estimate.n, interval)

@@ -19,6 +19,7 @@ class Modes(Strict):
     collapse: Share
     mid_range: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(le=20)]]
     few: int = Field(ge=1, le=4)
+    rival: float = Field(gt=0.5, lt=1)
     concentrated: Share
     near_null: Share
 

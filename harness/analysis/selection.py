@@ -52,7 +52,7 @@ class Fixes:
         if len(self.ids) < size:
             return exact(np.nan, 0)
         draw = np.random.default_rng(0)
-        samples = [self.fixed[draw.choice(len(self.ids), size, replace=False)].mean(0).max() for _ in range(1000)]
+        samples = self.fixed[[draw.choice(len(self.ids), size, replace=False) for _ in range(1000)]].mean(1).max(1)
 
         def spread(level: float) -> tuple[float, float]:
             low, high = np.quantile(samples, [(1 - level) / 2, (1 + level) / 2], method="nearest")

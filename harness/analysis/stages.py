@@ -1,25 +1,34 @@
 """Measures that follow a model through its training, and back to its data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from listcount.analysis.behaviour import accuracy, wrong_mass
-from listcount.analysis.estimates import Estimate, correlation, proportion, ratio
+from listcount.analysis.estimates import Estimate, correlation, proportion, ratio, reaching
 from listcount.analysis.generations import Generations
+from listcount.analysis.modes import Modes
 
 
-def favourite(answers: Generations, among: Iterable[int]) -> int:
-    """The commonest wrong integer of some, on the even-numbered lists."""
-    wrongs = answers.where(answers.id % 2 == 0).wrongs
-    return max(among, key=lambda integer: int((wrongs.answer == integer).sum()))
+def favourites(answers: Generations, modes: Modes) -> list[int]:
+    """The commonest wrong mid-range integer on the even-numbered lists; then those that could truly be commoner."""
+    integers, half = modes.mid_integers, answers.where(answers.id % 2 == 0).wrongs
+    chosen = max(integers, key=lambda integer: int((half.answer == integer).sum()))
+    leads = {one: wrong_mass(answers, [one]) - wrong_mass(answers, [chosen]) for one in integers if one != chosen}
+    return [chosen, *(one for one, lead in leads.items() if lead.interval(modes.rival)[1] > 0)]
 
 
-def favourite_mass(stages: Sequence[Generations], among: Iterable[int]) -> list[Estimate]:
-    """Each stage's wrong mass on the last stage's favourite; for the last, on the lists that did not choose it."""
+def favourite_mass(stages: Sequence[Generations], modes: Modes) -> tuple[list[Estimate], list[Estimate]]:
+    """Each stage's wrong mass on the last stage's favourite, and each rise from one stage to the next.
+
+    The last stage is scored on the lists that did not choose it. A rise is ruled out only if it is for every rival.
+    """
     *earlier, last = stages
-    integer = favourite(last, among)
-    return [wrong_mass(one, [integer]) for one in (*earlier, last.where(last.id % 2 == 1))]
+    scored = (*earlier, last.where(last.id % 2 == 1))
+    masses = [[wrong_mass(one, [integer]) for one in scored] for integer in favourites(last, modes)]
+    rises = [[after - before for before, after in pairwise(its)] for its in masses]
+    return masses[0], [reaching(*step) for step in zip(*rises, strict=True)]
 
 
 def frequency_tracking(answers: Generations, counts: Sequence[int], shortest: int = 0) -> Estimate:
@@ -37,11 +46,15 @@ def neighbour_tracking(answers: Generations) -> Estimate:
     return correlation(masses, [accuracy(cell).value for cell in cells.values()])
 
 
-def overweight(integer: int, answers: Generations, chosen: Sequence[int], rejected: Sequence[int]) -> Estimate:
-    """How much more of the chosen replies' mentions go to this integer, among the lattice's lengths; 0.1 is 10%."""
+def overweight(answers: Generations, modes: Modes, chosen: Sequence[int], rejected: Sequence[int]) -> Estimate:
+    """How much more of the chosen replies' mentions of the lattice's lengths go to the favourite integer; 0.1 is 10%.
 
-    def share(counts: Sequence[int]) -> Estimate:
+    The interval covers every rival for favourite.
+    """
+
+    def share(integer: int, counts: Sequence[int]) -> Estimate:
         mentions = np.arange(sum(counts[length] for length in {*answers.by_length(), integer}))
         return proportion(mentions < counts[integer], mentions)
 
-    return ratio(share(chosen), share(rejected)) - 1
+    first, *rivals = (ratio(share(one, chosen), share(one, rejected)) - 1 for one in favourites(answers, modes))
+    return -reaching(-reaching(first, *rivals), *(-one for one in rivals))

@@ -1,12 +1,12 @@
 """Which models a claim applies to in this run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from listcount.fixtures.models import PAPER
 from listcount.model import Model
 from listcount.plugin.run import Run
-from listcount.verdicts.rows import PANEL
+from listcount.verdicts.rows import PANEL, Case
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,26 @@ class Subject:
     name: str  # whose column it is in, and whose figures it is compared with
     in_paper: bool
     undefined: str | None = None
+
+
+def cases_of(
+    test: Callable[..., None], run: Run, extend: bool, audits: list[str], **targets: tuple[str, ...]
+) -> list[Case]:
+    """`audits` and `targets` are the arguments of the test's @claim."""
+    section = test.__globals__["__doc__"] or test.__module__
+    return [
+        Case(
+            id=test.__name__.removeprefix("test_"),
+            section=section.strip().partition("\n")[0],
+            statement=" ".join((test.__doc__ or "").split()),
+            models=list(one.models),
+            subject=one.name,
+            scope="audit" if audits else "paper" if one.in_paper else "extension",
+            bears_on=audits,
+            undefined=one.undefined,
+        )
+        for one in subjects(run, extend, **targets)
+    ]
 
 
 def subjects(

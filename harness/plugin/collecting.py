@@ -1,12 +1,11 @@
 """Turning each claim into one test for each model that it applies to."""
 
-import inspect
 from typing import Any
 
 import pytest
 
 from listcount.errors import suggest
-from listcount.plugin.cases import subjects
+from listcount.plugin.cases import cases_of
 from listcount.plugin.run import RUN, Order
 from listcount.prompts.protocol import Corpora
 from listcount.recipes.book import with_needs
@@ -22,21 +21,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     for model in (*mark.kwargs["over"], *mark.kwargs["across"]):
         if model not in run.models:
             pytest.fail(f"{name} names {model}, which is no model fixture. {suggest(model, run.models)}", pytrace=False)
-    audits = mark.kwargs["audits"]
-    targets = {key: mark.kwargs[key] for key in ("over", "across", "stages")}
-    cases = [
-        Case(
-            id=name.removeprefix("test_"),
-            section=(inspect.getdoc(metafunc.module) or metafunc.definition.path.stem).partition("\n")[0],
-            statement=" ".join((metafunc.function.__doc__ or "").split()),
-            models=list(one.models),
-            subject=one.name,
-            scope="audit" if audits else "paper" if one.in_paper else "extension",
-            bears_on=audits,
-            undefined=one.undefined,
-        )
-        for one in subjects(run, metafunc.config.option.extend, **targets)
-    ]
+    cases = cases_of(metafunc.function, run, metafunc.config.option.extend, **mark.kwargs)
     metafunc.parametrize("case", cases, ids=["+".join(case.models) for case in cases])
 
 

@@ -9,13 +9,12 @@ from listcount.errors import NotApplicable, one_line
 from listcount.plugin.collecting import case_of, order_of
 from listcount.plugin.run import RUN
 from listcount.recipes.book import RECIPES
-from listcount.recipes.evidence import Evidence
+from listcount.recipes.evidence import Evidence, gated_answers
 from listcount.verdicts.rows import Case, Row
 from listcount.verdicts.rules import Measured, judge
 from listcount.verdicts.thresholds import Thresholds
 
 ROW = pytest.StashKey[Row]()
-UNGATED = ("filler", "other_residuals", "padded_residuals", "untrained_residuals")  # no verdict reads their answers
 
 
 @pytest.fixture(scope="session")
@@ -70,13 +69,7 @@ def expect(
         if ROW in request.node.stash:
             raise RuntimeError("a claim calls expect once, with all of its measures")
         recipes, size = order_of(request.node, case).recipes, request.config.stash[RUN].study.size
-        gated = [recipe for recipe in recipes if recipe not in UNGATED]
-        answers = [
-            (name if recipe == "generations" else f"{name} ({recipe})", one)
-            for name, its in evidence.items()
-            for recipe, one in its.answers(gated)
-        ]
-        request.node.stash[ROW] = judge(case, measured, answers, thresholds, size)
+        request.node.stash[ROW] = judge(case, measured, gated_answers(evidence, recipes), thresholds, size)
 
     return expect
 

@@ -56,7 +56,7 @@ BRACKETS = answering(long_words("default"))
 PARAPHRASED = replace(answering(long_words(*PARAPHRASES)), read=read_paraphrases)
 TOOL_FRAME = answering(long_words("tool_arguments"))
 WAREHOUSE = answering(long_words("warehouse"))
-FILLER = answering(long_words("filler"))
+FILLER = replace(answering(long_words("filler")), gated=False)
 MULTI_WORD = answering(lambda study: multi_word_lists(study.protocol, study.size))
 SECOND_POOL = answering(lambda study: lattice(study.protocol, study.size, study.protocol.second_pools))
 ENUMERATED = answering(

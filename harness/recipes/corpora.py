@@ -15,10 +15,14 @@ class Counted(BaseModel):
     failed: bool = False  # it was asked for, and could not be read
 
 
+def key_of(corpus: Corpus) -> str:
+    return digest(corpora.identity(corpus).encode())
+
+
 def counted(corpus: Corpus, store: Store, compute: bool, download: bool) -> Counted:
     shelf = store.shelf("corpora")
     try:
-        key = digest(corpora.identity(corpus).encode())
+        key = key_of(corpus)
         if cached := [record for record in shelf.read("counts") if record["key"] == key]:
             return Counted(counts=cached[-1]["counts"])
         if not compute or not (download or corpora.is_local(corpus)):

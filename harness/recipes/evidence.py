@@ -1,6 +1,6 @@
 """A model's stored evidence, for reading."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,3 +32,13 @@ class Evidence:
             several = held.values() if isinstance(held, dict) else [held]
             found += [(recipe, one) for one in several if isinstance(one, Generations)]
         return found
+
+
+def gated_answers(evidence: Mapping[str, Evidence], recipes: Iterable[str]) -> list[tuple[str, Generations]]:
+    """The sets of answers that a claim's gates apply to, each with a name for messages."""
+    gated = [recipe for recipe in recipes if RECIPES[recipe].gated]
+    return [
+        (name if recipe == "generations" else f"{name} ({recipe})", one)
+        for name, its in evidence.items()
+        for recipe, one in its.answers(gated)
+    ]

@@ -45,6 +45,7 @@ class Recipe:
     make: Callable[["Engine", Shelf, Study, list[Any], Tick], None] | None = None
     needs: tuple[str, ...] = ()
     insides: bool = True  # whether it needs the fast path
+    gated: bool = True  # false if no verdict reads its answers, so that they need not be readable
 
 
 def batches(items: Iterable[T], tick: Tick) -> Iterator[list[T]]:

@@ -111,11 +111,15 @@ OTHERS = Recipe(
     read_others,
     lambda shelf, study: absent(shelf, "others", other_conditions(study)),
     partial(capture, "others", slice(-1, None)),  # transfer is measured at the last layer only
+    gated=False,
 )
-PADDED = Recipe(read_padded, lambda shelf, study: absent(shelf, padded_kind(study), study.probe_set), capture_padded)
+PADDED = Recipe(
+    read_padded, lambda shelf, study: absent(shelf, padded_kind(study), study.probe_set), capture_padded, gated=False
+)
 UNTRAINED = Recipe(
     read_untrained,
     lambda shelf, study: absent(shelf, "untrained", with_residuals(shelf, study)),
     capture_untrained,
     needs=("residuals",),
+    gated=False,
 )

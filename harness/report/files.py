@@ -19,7 +19,8 @@ def write(results: Results, out: Path) -> None:
     document = {
         "format": FORMAT,
         "run": results.provenance
-        | {"problems": results.problems, "protocol_changes": results.changed, "models": models},
+        | {"problems": results.problems, "cautions": results.cautions}
+        | {"protocol_changes": results.changed, "models": models},
         "claims": [row.model_dump(mode="json") for row in results.rows],
     }
     write_atomically(out / "results.json", f"{json.dumps(document, indent=1, allow_nan=False)}\n".encode())

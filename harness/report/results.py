@@ -99,6 +99,16 @@ class Results:
         """The protocol's keys that are not as shipped."""
         return [key for choice in self.choices for key in choice.changed]
 
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must know before believing any verdict."""
+        found = []
+        if made_up := [one.name for one in self.ran if any(made.synthetic for made in one.supplied.manifests)]:
+            found.append(f"SYNTHETIC evidence, which says nothing about any real model: {', '.join(made_up)}.")
+        if self.changed:
+            found.append(f"The protocol is changed in {', '.join(self.changed)}.")
+        return found
+
     def stages(self, model: ModelResult) -> dict[str, ModelResult]:
         """A model's checkpoints by stage, as far as they answered the common words."""
         line = {stage: self.models.get(name) for stage, name in model.model.partners.items()} | {"final": model}

@@ -25,8 +25,7 @@ def summary(results: Results) -> Iterator[tuple[str, str | None]]:
     if results.not_run:
         yield "Not run", "bold"
         yield from ((f"  {name}: {problem}", None) for name, problem in results.not_run)
-    if results.changed:
-        yield f"The protocol is changed in {', '.join(results.changed)}.", "yellow"
+    yield from ((caution, "yellow") for caution in results.cautions)
     for path in results.damaged:
         yield f"Ignored a damaged evidence file, which can be deleted: {path}", "yellow"
     if results.judged:

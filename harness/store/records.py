@@ -54,3 +54,4 @@ class Manifest(BaseModel, frozen=True):
     sample_tokens: list[int]  # ...and tokenized
     device: str
     versions: dict[str, str]
+    synthetic: bool = False  # made up to test the suite; every report of it says so

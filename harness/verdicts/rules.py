@@ -65,13 +65,14 @@ def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Conf
     low, high = estimate.interval(confidence.holds)
     said = f"{name} is {estimate.value:z.2f} [{low:z.2f}, {high:z.2f}]"
     if threshold.within is not None:
-        return _null(said, estimate, threshold.within, confidence)
+        return _null(said, estimate, threshold.within, threshold.negligible or math.inf, confidence)
     if threshold.above is not None:
         side, bound, sign = "above", threshold.above, 1
     else:
         side, bound, sign = "below", threshold.below or 0, -1
     effect, least = estimate - bound if sign > 0 else -(estimate - bound), threshold.negligible or 0
-    lowest, highest = effect.interval(confidence.holds)[0], effect.interval(confidence.contradicted)[1]
+    level = confidence.equivalent if threshold.margin else confidence.holds
+    lowest, highest = effect.interval(level)[0], effect.interval(confidence.contradicted)[1]
     if highest < least:
         return Part("contradicted", f"{said}, which rules out {bound + sign * least:.3g} or {side}")
     if effect.value < least and not math.isclose(effect.value, least):
@@ -82,12 +83,14 @@ def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Conf
     return Part("inconclusive", f"{said}, not clearly {side} {bound:.3g}", _growth(effect.value - lowest, effect.value))
 
 
-def _null(said: str, estimate: Estimate, margin: float, confidence: Confidence) -> Part:
+def _null(said: str, estimate: Estimate, margin: float, least: float, confidence: Confidence) -> Part:
     distance = estimate if estimate.value >= 0 else -estimate
     nearest = distance.interval(confidence.contradicted)[0]
     if nearest > margin:
         return Part("contradicted", f"{said}, beyond ±{margin:.3g}")
     farthest = max(map(abs, estimate.interval(confidence.equivalent)))
+    if farthest < margin and distance.value > least - 1e-9:
+        return Part("inconclusive", f"{said}, within ±{margin:.3g} but not negligible", math.inf)
     if farthest < margin:
         return Part("holds", f"{said}, within ±{margin:.3g}")
     reach = abs((farthest if distance.value < margin else nearest) - distance.value)

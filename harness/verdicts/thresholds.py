@@ -34,6 +34,7 @@ class Threshold(Strict):
     below: Number | None = None
     within: Number | None = Field(default=None, gt=0)
     negligible: Number | None = Field(default=None, ge=0)
+    margin: bool = False  # the bound is the margin of a one-sided null claim
     estimate_only: bool = False  # holds on the estimate alone, though only an interval contradicts it
     sampled: bool = True  # false where no --size adds data, as for a correlation over lengths
     tolerance: Number | None = Field(default=None, ge=0)
@@ -43,7 +44,7 @@ class Threshold(Strict):
     def _complete(self) -> Self:
         if [self.above, self.below, self.within].count(None) < 2:
             raise ValueError("give only one of above, below and within")
-        if (self.negligible is None) != (self.above is None and self.below is None):
+        if self.within is None and (self.negligible is None) == self.stated:
             raise ValueError("negligible goes with above or below, and they with it")
         if self.paper and self.tolerance is None:
             raise ValueError("the paper's figures need a tolerance")

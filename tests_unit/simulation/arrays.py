@@ -1,0 +1,248 @@
+"""Drawing a model's evidence, in the forms that claims read."""
+
+import zlib
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from planted import PROTOCOL
+
+from listcount.analysis.generations import Generations
+from listcount.analysis.interventions import Lever, Outcomes, ScaleGrid, ScaleSweep, Steering
+from listcount.analysis.probes import Probes
+from listcount.analysis.readout import Digits, ForcedDigit, Traces
+from listcount.prompts.lattice import lattice, multi_word_lists, word_lists
+from listcount.prompts.protocol import LONG, ODD, PARAPHRASES, WORDS
+from listcount.prompts.reading import read_answer
+from listcount.recipes.evidence import Evidence
+from listcount.recipes.recipe import Study
+from simulation.traits import LONGEST
+
+SETTINGS = PROTOCOL.interventions
+TRADING_SCALE = 2
+CONDITIONS = [*PROTOCOL.pools, "multi_word"]
+ASKS = {"tool_frame": "tool_arguments", "enumerated": "enumerate_then_answer", "warehouse": "warehouse"}
+ASKS |= {"filler": "filler", "brackets": "default"}
+
+
+@cache
+def study_of(size):
+    return Study(PROTOCOL, size)
+
+
+@cache
+def blank(size, name):
+    """A prompt set with no answers yet, and each list's (condition, length, index)."""
+    prompts = {
+        "lattice": lambda: study_of(size).lattice,
+        "probe_set": lambda: study_of(size).probe_set,
+        "words": lambda: word_lists(PROTOCOL, size),
+        "multi_word": lambda: multi_word_lists(PROTOCOL, size),
+        "second_pool": lambda: lattice(PROTOCOL, size, PROTOCOL.second_pools),
+    }.get(name, lambda: word_lists(PROTOCOL, size, LONG, name))()
+    unanswered = {"text": "", "answer": None, "truncated": False, "item_tokens": 0}
+    places = np.array([(CONDITIONS.index(one.condition), one.length, one.index) for one in prompts]).T
+    return Generations.of(prompts, [unanswered | {"prompt": one.text} for one in prompts]), tuple(places)
+
+
+class Simulated(Evidence):
+    """Each kind of evidence is drawn by the method of its name, and depends only on the seed and the model."""
+
+    def __init__(self, name, traits, size, seed, layers=64):
+        super().__init__(None, study_of(size))
+        self.name, self.traits, self.seed, self.layers = name, traits, seed, layers
+        self.late = SETTINGS.late_layers(layers)
+        self.post_norm = name.startswith(("gemma", "olmo"))
+
+    def __getitem__(self, recipe):
+        if recipe not in self.seen:
+            self.seen[recipe] = self.asked(ASKS[recipe]) if recipe in ASKS else getattr(self, recipe)()
+        return self.seen[recipe]
+
+    def generator(self, purpose):
+        return np.random.default_rng([self.seed, self.study.size, zlib.crc32(f"{self.name} {purpose}".encode())])
+
+    def coins(self, purpose, chances):
+        return self.generator(purpose).random(np.shape(chances)) < chances
+
+    # Answers
+
+    def answer(self, prompt_set, way="default"):
+        """A list gets the same answer in every prompt set, as long as it is asked in the same way."""
+        (lists, places), traits = blank(self.study.size, prompt_set), self.traits
+        shape = (4, len(CONDITIONS), LONGEST + 1, 2 * self.study.size)
+        luck, slip, mood, extra = self.generator(way).random(shape)[(slice(None), *places)]
+        curves = [traits.curves.get(way, traits.words), traits.others, traits.strings]
+        kind = np.array([{WORDS: 0, "multi_word": 0, "random_strings": 2}.get(name, 1) for name in CONDITIONS])
+        kind, length = kind[places[0]], lists.length
+        curves[2] = traits.curves.get(f"{way} strings", curves[2])
+        chance = np.array([curves[0] if one is None else one for one in curves])[kind, length]
+        wrong = (traits.other_wrongs.get(way, traits.wrongs).cumsum(1)[length] < slip[:, None]).sum(1)
+        answer = np.where(mood < traits.refuses, np.nan, np.where(luck < chance, length, wrong))
+        tokens = (length * np.where(kind == 2, traits.string_tokens, 1) * (0.9 + 0.2 * extra) + mood).astype(int)
+        lists = replace(lists, answer=answer, item_tokens=tokens)
+        return self.by_rule(lists, luck) if traits.rule else lists
+
+    def by_rule(self, lists, luck):
+        texts = [self.traits.rule(*one) for one in zip(lists.items, luck, strict=True)]
+        answers = np.array([read_answer(text) for text in texts], dtype=float)
+        cut_off = np.array([text.endswith("…") for text in texts])
+        return replace(lists, text=np.array(texts, dtype=object), answer=answers, truncated=cut_off)
+
+    def asked(self, ask):
+        return self.answer(ask, ask)
+
+    def generations(self):
+        return self.answer("lattice")
+
+    def words(self):
+        return self.answer("words")
+
+    def residuals(self):
+        return self.answer("probe_set")
+
+    def plain_words(self):
+        return self.answer("words", "plain")
+
+    def multi_word(self):
+        return self.answer("multi_word", "multi_word")
+
+    def second_pool(self):
+        return self.answer("second_pool", "second_pool")
+
+    def paraphrased(self):
+        return {ask: self.asked(ask) for ask in PARAPHRASES}
+
+    def own_settings(self):
+        ways = {"argmax": "default", "own": "own"} if self.traits.penalty else {}
+        return {name: self.answer("lattice", way).at(LONG) for name, way in ways.items()}
+
+    # Probes
+
+    def hits(self, purpose, lists, chance):
+        """[kind, list], in the order of probes.KINDS."""
+        traits, count = self.traits, len(lists)
+        true = self.coins(purpose, np.broadcast_to(chance, count))
+        emitted, interior, higher = self.coins(
+            "controls", [[traits.emitted], [traits.interpolates], [traits.extrapolates]] * np.ones(count)
+        )
+        permuted = self.generator("permuted").binomial(200, 0.97 * (lists.length == 9)) / 200  # it predicts the mean
+        left_out = np.where((lists.length > 3) & (lists.length < 15), true & interior, np.nan)
+        beyond = np.where(lists.length >= PROTOCOL.probe.extrapolate_from, true & higher, np.nan)
+        return np.array([true, permuted, emitted, left_out, beyond])
+
+    def probed(self, purpose, chance, by_tokens):
+        lists = self["residuals"]
+        tokens = self.coins(f"{purpose} tokens", np.full(len(lists), by_tokens)).astype(float)
+        return Probes(lists, lists, self.hits(purpose, lists, chance)[:, None], tokens)
+
+    def probes(self):
+        return self.probed(
+            "probes", np.where(self["residuals"].right, self.traits.probe, self.traits.probe_on_wrongs), 0.6
+        )
+
+    def untrained_probes(self):
+        return self.probed("untrained", self.traits.untrained, 0.6)
+
+    def padded_probes(self):
+        return self.probed("padded", self.traits.padded, 1 / 13)
+
+    def transfer(self):
+        return {}  # shown only
+
+    # Read-out
+
+    def forced_digit(self):
+        mean, count = self.traits.forced_two, len(self["residuals"].at(11))
+        two = self.generator("forced").beta(4 * mean, 4 * (1 - mean), count)
+        return ForcedDigit(0.996 * np.stack([1 - two, two], axis=1))
+
+    def traces(self):
+        draw, shape = self.generator("traces"), (len(self["residuals"].wrongs.at(ODD)), self.layers)
+        depth, is_late = np.arange(1, self.layers + 1) / self.layers, np.isin(range(self.layers), self.late)
+        mean = np.select([depth == 1, depth > 0.5], [0.2, self.traits.lens_peak], 0.01)
+        right = draw.beta(3 * mean, 3 * (1 - mean), shape)
+        attention, mlp = (
+            draw.normal(is_late * push / len(self.late), 2 / len(self.late) ** 0.5, shape)
+            for push in (1, self.traits.mlp_push)
+        )
+        return Traces(right, (1 - right) * depth**4, attention, mlp, self.late)
+
+    def digits(self):
+        cosines = 0.9 - abs(np.arange(10) - np.arange(10)[:, None]) / 20
+        cosines[1, 2] = cosines[2, 1] = cosines[0, 1] + self.traits.digit_lead
+        return Digits(cosines)
+
+    # Interventions. Each chance is that of a right answer afterwards; the arguments broadcast.
+
+    def scaling_chance(self, before, odd, layer, scale, at_write=False, noisy=False):
+        traits, best = self.traits, layer == self.late[-2]
+        lever = np.where(at_write & self.post_norm, traits.lever_at_write, traits.lever)
+        anywhere = 1 - (1 - lever) * (1 - lever * traits.elsewhere) ** (len(self.late) - 1)
+        nominee, trading = scale == SETTINGS.scale, scale == TRADING_SCALE
+        fixed = np.select(
+            [nominee, trading, scale == -1],
+            [lever * np.where(best, 1, traits.elsewhere), traits.even_fixed * ~odd, best * (anywhere + traits.rival)],
+        )
+        broken = np.select([trading, scale < 0], [traits.odd_broken * odd, traits.breaks])
+        return np.where(before, 1 - broken, fixed * np.where(noisy, traits.noise, 1))
+
+    def steering_chance(self, before, best, noisy=False):
+        fixed = self.traits.steering * np.where(best, 1, self.traits.elsewhere) * np.where(noisy, self.traits.noise, 1)
+        return np.where(before, 1 - self.traits.steering_breaks, fixed)
+
+    def scaled(self, purpose, lists, layers, scales, **how):
+        right, odd = lists.right[:, None], lists.length[:, None] % 2 == 1
+        chances = self.scaling_chance(right, odd, np.array(layers), np.array(scales), **how)
+        return Outcomes(lists, lists.right, self.coins(purpose, chances))
+
+    def steered(self, purpose, lists, **how):
+        best = np.arange(len(SETTINGS.steering_depths) * len(SETTINGS.strengths)) == 0
+        return Outcomes(
+            lists, lists.right, self.coins(purpose, self.steering_chance(lists.right[:, None], best, **how))
+        )
+
+    def odd_failures(self):
+        wrongs = self["residuals"].wrongs
+        return wrongs.where(wrongs.length % 2 == 1)
+
+    def layer_sweep(self, purpose, **how):
+        return self.scaled(purpose, self.odd_failures(), self.late, SETTINGS.scale, **how).fixes(SETTINGS.splits)
+
+    def lever(self):
+        module = self.layer_sweep("lever")
+        write = self.layer_sweep("write", at_write=True) if self.post_norm else module
+        return Lever(self.late, {"module": module, "write": write}, SETTINGS.small_sample)
+
+    def scale_grid(self):
+        failures = self.odd_failures()
+        few = failures.where(np.arange(len(failures)) < self.study.size * SETTINGS.grid_failures_per_size)
+        layers, scales = (one.ravel() for one in np.meshgrid(self.late, SETTINGS.scales, indexing="ij"))
+        fixed = self.scaled("grid", few, layers, scales).after.reshape(len(few), len(self.late), len(SETTINGS.scales))
+        return ScaleGrid(self.late, SETTINGS.scales, SETTINGS.scale, fixed, few.id)
+
+    def scale_sweep(self):
+        layer = self["lever"].best_layer
+        outcomes = self.scaled("sweep", self["generations"], layer, SETTINGS.scales)
+        return ScaleSweep(layer, SETTINGS.scales, SETTINGS.scale, outcomes)
+
+    def steering(self):
+        lists = self["residuals"]
+        fixes = self.steered("steering", lists.wrongs.at(ODD)).fixes(SETTINGS.splits)
+        return Steering(fixes, self.steered("controls", lists.where(lists.right).at((10, 12, 14))))
+
+    def noise(self):
+        steering = self.steered("noise", self["residuals"].wrongs.at(ODD), noisy=True).fixes(SETTINGS.splits)
+        return {"lever": self.layer_sweep("lever noise", noisy=True), "steering": steering}
+
+    # Corpora: counts by integer.
+
+    def pretraining(self):
+        means = np.exp([0, 0, 0, *(self.traits.frequency or [9] * 13), *[7] * 35])
+        return [self.generator("pretraining").poisson(means).tolist()]
+
+    def preferences(self):
+        means = np.full((2, 51), 5000.0)
+        odds = (1 + self.traits.overweight) / 13
+        means[0, 10] *= 12 * odds / (1 - odds)  # so that its share of the 13 lengths rises by `overweight`
+        return self.generator("preferences").poisson(means).tolist()

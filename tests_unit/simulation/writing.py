@@ -1,0 +1,135 @@
+"""Putting a simulated model in a real store, as the records and arrays that its recipes would have left."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from planted import PROTOCOL, shelf_of
+
+from listcount.edits import UNCHANGED
+from listcount.recipes import asks, readout, residuals
+from listcount.recipes.book import RECIPES, with_needs
+from listcount.recipes.corpora import key_of
+from listcount.store.store import Store
+from simulation.arrays import SETTINGS, Simulated
+from simulation.claims import MODELS, TESTS, cases, fixtures
+from simulation.panel import PANEL
+
+LAYERS = 12
+
+
+def write_panel(root, size, traits=PANEL, judged=None):
+    """All that some cases need; by default, every claim of the paper."""
+    needs = {}
+    for case in judged or [case for claim in TESTS for case in cases(claim)]:
+        for name in case.models:
+            needs.setdefault(name, set()).update(fixtures(case.id))
+    for name, recipes in needs.items():
+        write(root, MODELS[name], Simulated(name, traits[name], size, 0, LAYERS), recipes)
+
+
+def write(root, model, drawn, recipes):
+    penalty = {"repetition_penalty": 1.05} if drawn.traits.penalty else {}
+    facts = {"layers": drawn.layers, "post_norm": drawn.post_norm, "own_settings": penalty}
+    shelf = shelf_of(root, model, f"synthetic-{drawn.name}", **facts)
+    for name in with_needs(recipes):
+        if todo := RECIPES[name].todo(shelf, drawn.study):
+            WRITERS.get(name, write_answers)(shelf, drawn, name, todo)
+    for name, corpus in PROTOCOL.corpora:
+        if name in recipes:
+            Store(root).shelf("corpora").add("counts", [{"key": key_of(corpus), "counts": drawn[name]}])
+
+
+def records(lists):
+    columns = (lists.prompt, lists.text, lists.answer.tolist(), lists.truncated.tolist(), lists.item_tokens.tolist())
+    for prompt, text, number, truncated, item_tokens in zip(*columns, strict=True):
+        answer = None if math.isnan(number) else int(number)
+        reply = {"text": text or str(answer or "Here is a program."), "answer": answer, "truncated": truncated}
+        yield {"prompt": prompt, **reply, "item_tokens": item_tokens, "tokens": [], "position": 0}
+
+
+def write_answers(shelf, drawn, name, todo):
+    kinds = {"enumerated": asks.enumeration_kind(drawn.study), "plain_words": "plain-prompt"}
+    kind, wanted = (kinds | {"own_settings": "own-settings"}).get(name, "answers"), {prompt.text for prompt in todo}
+    sets = [drawn[name]["own"]] if name == "own_settings" else [one for _, one in drawn.answers([name])]
+    shelf.add(kind, [one for lists in sets for one in records(lists) if one["prompt"] in wanted])
+
+
+def features(lists, scores):
+    """Residuals [list, hidden] on which ridge probes get about the drawn hits.
+
+    Lists go to separate blocks of dimensions by which probes are to be right. A count that is not to extrapolate
+    changes dimension past 12, and one that is not to interpolate has a dimension of its own.
+    """
+    true, _, emitted, interior, higher = scores == 1
+    # One in seven is dropped, since the probe also hits some of the others by luck.
+    emitted, length = emitted & lists.answered & ~lists.right & (lists.id % 7 > 0), lists.length
+    on_line = true & (interior | np.isnan(scores[3]) & interior.any())
+    past = np.where(higher, 0, (length - 12).clip(0))
+    columns = [np.ones(len(lists)), on_line * (length - past), on_line * past, emitted * np.nan_to_num(lists.answer)]
+    columns += [true & ~on_line & (length == count) for count in PROTOCOL.lengths]
+    blocks = [np.array(columns) * (2 * true + emitted == block) for block in range(4)]
+    return 100 * np.concatenate(blocks).T
+
+
+def write_residuals(shelf, drawn, name, todo):
+    if name == "other_residuals":
+        lists = drawn["generations"].where(drawn["generations"].condition != "common_words")
+        kind, scores, depth = "others", drawn.hits("others", lists, 0.3), [1]
+    else:
+        kind, probes = {
+            "residuals": ("residuals", "probes"),
+            "padded_residuals": (residuals.padded_kind(drawn.study), "padded_probes"),
+            "untrained_residuals": ("untrained", "untrained_probes"),
+        }[name]
+        lists, scores, depth = drawn["residuals"], drawn[probes].scores[:, 0], np.linspace(0, 1, drawn.layers)
+    if name == "padded_residuals":
+        lists = replace(lists, item_tokens=drawn.generator("padding").integers(20, 32, len(lists)))
+    last = features(lists, scores)
+    blur = drawn.generator("blur").normal(0, 150, last.shape)  # the count sharpens with depth
+    array = shelf.add_array(np.array([last + (1 - at) * blur for at in depth], dtype=np.float32))
+    places = [one | {"asked": one["prompt"], "array": array, "row": row} for row, one in enumerate(records(lists))]
+    shelf.add(kind, places)
+    if name == "residuals":
+        shelf.add("answers", list(records(lists)))
+
+
+def write_readout(shelf, drawn, name, todo):
+    found = drawn[name]
+    if name == "traces":
+        parts = ("right", "wrong", "attention", "mlp")
+        results = [{part: getattr(found, part)[at].tolist() for part in parts} for at in range(len(todo))]
+    else:
+        results = [found.cosines.tolist()] if name == "digits" else found.chances.tolist()
+    kind = "forced" if RECIPES[name] is readout.FORCED_DIGIT else name
+    shelf.add(kind, [{"key": one["key"], "result": result} for one, result in zip(todo, results, strict=True)])
+
+
+def write_trials(shelf, drawn, name, trials):
+    lengths = {prompt.text: prompt.length for prompt in (*drawn.study.lattice, *drawn.study.probe_set)}
+    first_layer = SETTINGS.steering_layers(drawn.layers)[0]
+    rows = [
+        (
+            lengths[trial.record["prompt"]],
+            trial.record["answer"] or 0,
+            *(getattr(trial.edit, part) for part in ("layer", "scale", "noise")),
+            trial.edit.site == "write",
+            trial.edit == UNCHANGED,
+            float(trial.edit.push.split()[-1]) if trial.edit.push else 0,
+        )
+        for trial in trials
+    ]
+    length, answer, layer, scale, noise, at_write, unchanged, strength = map(np.array, zip(*rows, strict=True))
+    before, best = answer == length, (layer == first_layer) & (strength == SETTINGS.strengths[0])
+    pushed = drawn.steering_chance(before, best, noise > 0)
+    scaled = drawn.scaling_chance(before, length % 2 == 1, layer, scale, at_write, noise > 0)
+    right = np.where(unchanged, before, drawn.coins(name, np.where(strength > 0, pushed, scaled)))
+    after = np.where(right, length, np.where(before, length + 1, answer)).tolist()
+    shelf.add("interventions", [{"key": trial.key, "answer": one} for trial, one in zip(trials, after, strict=True)])
+
+
+WRITERS = {
+    **dict.fromkeys(["residuals", "other_residuals", "padded_residuals", "untrained_residuals"], write_residuals),
+    **dict.fromkeys(["digits", "forced_digit", "traces"], write_readout),
+    **dict.fromkeys(["lever", "scale_grid", "scale_sweep", "steering", "noise"], write_trials),
+}
