@@ -100,6 +100,6 @@ def test_lineage_over_scale(generations, modes, expect):
 def test_audit_repetition_penalty(own_settings, expect):
     """The gap is the same under the checkpoint's own generation settings, such as a repetition penalty."""
     if not own_settings:
-        raise NotApplicable("it ships no setting that changes greedy decoding.")
+        raise NotApplicable("it is not known to ship a setting that changes greedy decoding.")
     own, argmax = gap(own_settings["own"]), gap(own_settings["argmax"])
     expect(change=own - argmax, gap=own)

@@ -3,6 +3,7 @@
 import os
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, get_args
+from urllib.parse import urlsplit
 
 from listcount.errors import InputError
 
@@ -12,7 +13,7 @@ PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 @dataclass(frozen=True)
 class Model:
-    """A causal language model: a Hub id or a local folder, and how to run it."""
+    """A causal language model: a Hub id, a local folder or a name on a server, and how to run it."""
 
     source: str
     _: KW_ONLY
@@ -27,15 +28,34 @@ class Model:
     reasoning: bool = False  # read after </think> even if nothing opens <think>
     device_map: str | dict[str, int | str] | None = None  # None: "auto" on a GPU
     trust_remote_code: bool = False
+    endpoint: str | None = None  # an OpenAI-compatible server, such as http://localhost:8000/v1
     # These two only let a run say what the model would take without asking the Hub.
     billions: float | None = None
     gated: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "source", os.fspath(self.source))
+        if self.endpoint is not None:
+            object.__setattr__(self, "endpoint", checked_url(self.endpoint))
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"precision {self.precision!r} is not one of {', '.join(PRECISIONS)}.")
 
     @property
     def partners(self) -> dict[str, str]:
         return {stage: os.fspath(name) for stage in ("base", "sft", "dpo") if (name := getattr(self, stage))}
+
+
+def checked_url(url: str) -> str:
+    """No message quotes it, since it may hold a key."""
+    try:
+        parts = urlsplit(url.strip())
+        parts.port  # noqa: B018 (reading it checks it)
+    except ValueError:
+        raise InputError("the endpoint is not a URL.") from None
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise InputError(
+            "the endpoint goes into reports, so it may hold no login or query. Put a key in OPENAI_API_KEY."
+        )
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise InputError("the endpoint must be a URL such as http://localhost:8000/v1.")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix('/chat/completions') or '/v1'}"

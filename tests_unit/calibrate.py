@@ -25,7 +25,8 @@ def table(tallies, seeds):
     yield f"| claim | {' | '.join(f'`{name}`' for name in tallies)} |\n|---{'|---' * len(tallies)}|"
     for claim in TESTS:
         yield f"| `{claim}` | {cells(tally.rates(claim) for tally in tallies.values())} |"
-    yield f"| **A whole true panel exits 0** | {cells([tally.passing_panels / seeds] for tally in tallies.values())} |\n"
+    passing = cells([tally.passing_panels / seeds] for tally in tallies.values())
+    yield f"| **A whole true panel exits 0** | {passing} |\n"
 
 
 def main():

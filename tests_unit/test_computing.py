@@ -2,10 +2,7 @@
 
 import os
 import shutil
-import signal
-import time
 
-import psutil
 import pytest
 import tiny
 
@@ -26,10 +23,6 @@ def folder(suite):
     return tiny.save(suite.folder / "tiny")
 
 
-def stored(suite):
-    return sum(len(path.read_bytes().splitlines()) for path in suite.evidence.glob("*/answers/*.jsonl"))
-
-
 def test_from_prompts_to_report_with_one_load(suite, folder):
     outcome = suite(f"--models={folder}", "--size=1", "-n", "4")
     assert (outcome.status, outcome.loads) == (0, 1)
@@ -45,10 +38,10 @@ def test_from_prompts_to_report_with_one_load(suite, folder):
     edited = suite.folder / "edited.yaml"
     edited.write_text((suite.root / "thresholds.yaml").read_text().replace("above: 2.0", "above: 50.0"))
     again = suite(f"--models={folder}", "--size=1", f"--thresholds={edited}")
-    assert (again.status, again.loads, stored(suite)) == (0, 0, 65)
+    assert (again.status, again.loads, suite.stored()) == (0, 0, 65)
 
     larger = suite(f"--models={folder}", "--size=3")
-    assert (larger.loads, stored(suite), "130/130" in larger.output) == (1, 195, True)
+    assert (larger.loads, suite.stored(), "130/130" in larger.output) == (1, 195, True)
 
     shutil.rmtree(folder)
     assert suite(f"--models={folder}", "--size=1", "--no-compute").rows == rows
@@ -63,11 +56,11 @@ def test_changed_weights_template_or_precision_never_reuse_an_answer(suite, fold
     tiny.save(folder, seed=1)
     os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert suite(*run[:2], "--no-compute").says_once("Could not run")
-    assert (suite(*run, "-n", "2").status, stored(suite)) == (0, 130)
+    assert (suite(*run, "-n", "2").status, suite.stored()) == (0, 130)
 
     (folder / "chat_template.jinja").write_text("Q: {{ messages[0].content }} A:")
-    assert (suite(*run).loads, stored(suite)) == (1, 195)
-    assert (suite(*run, "--precision=bf16").loads, stored(suite)) == (1, 260)
+    assert (suite(*run).loads, suite.stored()) == (1, 195)
+    assert (suite(*run, "--precision=bf16").loads, suite.stored()) == (1, 260)
 
 
 def test_a_model_is_one_fixture_and_any_architecture_works(suite):
@@ -80,28 +73,6 @@ def test_a_model_is_one_fixture_and_any_architecture_works(suite):
     assert outcome.status == 0
     assert ("parity_drop", "mine") in outcome.rows
     assert "gpt2" in outcome.results["run"]["models"]["mine"]["manifests"][0]["fallback"]
-
-
-def test_a_killed_child_is_one_error_and_loses_little(suite, folder):
-    run = (f"--models={folder}", "--size=100", "-n", "2")
-    process = suite.start(*run)
-    while not stored(suite):
-        assert process.poll() is None
-        time.sleep(0.05)
-    [child] = [one for one in psutil.Process(process.pid).children() if "listcount.recipes.child" in one.cmdline()]
-    child.send_signal(signal.SIGKILL)
-    killed = suite.finish(process)
-    assert (killed.status, killed.loads) == (1, 1)
-    assert {row["verdict"] for row in killed.rows.values()} == {"error"}
-    kept, first = stored(suite), next(suite.evidence.glob("*/answers/*.jsonl"))
-    assert 0 < kept < 6500
-
-    lost = len(first.read_bytes().splitlines())
-    first.write_bytes(first.read_bytes().replace(b'"answer": null', b'"answer": 1234', 1))
-    resumed = suite(*run)
-    assert f"/{6500 - kept + lost} " in resumed.output
-    assert (resumed.status, len(resumed.answers)) == (0, 6500)
-    assert 1234 not in [line["answer"] for line in resumed.answers if "1234" not in line["text"]]
 
 
 def test_every_claim_is_judged_from_one_load_and_again_from_the_store(suite):

@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import re
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,13 +13,14 @@ import tiny
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Serves one tiny checkpoint as lab/open, lab/gated and lab/huge."""
+    """Serves one tiny checkpoint as lab/open, lab/other, lab/gated and lab/huge."""
 
     def do_GET(self):
         path, server = self.path.partition("?")[0], self.server
         files = {file.name: file.read_bytes() for file in server.folder.iterdir()}
+        commit = "f" * 40 if "/other" in path else server.commit
         server.asked.append(f"{self.command} {path}")
-        if not any(f"/lab/{name}/" in f"{path}/" for name in ("open", "gated", "huge")):
+        if not any(f"/lab/{name}/" in f"{path}/" for name in ("open", "other", "gated", "huge")):
             self.reply(404, b"", {"X-Error-Code": "RepoNotFound"})
         elif "/tree/" in path:
             tree = [
@@ -27,13 +31,13 @@ class Hub(BaseHTTPRequestHandler):
         elif path.startswith("/api/"):
             count = 10**13 if "huge" in path else 10**5
             siblings = [{"rfilename": name, "size": len(data)} for name, data in files.items()]
-            info = {"id": "lab/x", "sha": server.commit, "siblings": siblings}
+            info = {"id": "lab/x", "sha": commit, "siblings": siblings, "tags": ["license:mit"]}
             self.reply(200, json.dumps(info | {"safetensors": {"parameters": {}, "total": count}}).encode())
         elif "gated" in path:
             self.reply(401, b"", {"X-Error-Code": "GatedRepo"})
         else:
             data = files[path.rpartition("/")[2]]
-            self.reply(200, data, {"X-Repo-Commit": server.commit, "ETag": hashlib.sha1(data).hexdigest()})
+            self.reply(200, data, {"X-Repo-Commit": commit, "ETag": hashlib.sha1(data).hexdigest()})
 
     do_HEAD = do_GET
 
@@ -107,4 +111,46 @@ def test_a_malformed_token_reaches_no_output(suite, hub):
     suite.environment["HF_TOKEN"] = f"{secret}\x0bx"
     outcome = suite("--models=lab/gated", "-k", "test_parity_drop")
     assert outcome.status == 1
-    assert secret not in outcome.output + "".join(file.read_text(encoding="utf-8") for file in suite.out.iterdir())
+    assert secret not in outcome.written
+
+
+def cache(suite):
+    return {path.name for path in (suite.folder / "hf/hub").glob("models--*/snapshots/*/*")}
+
+
+def test_a_plan_gives_costs_and_claims_and_touches_nothing(suite, hub):
+    asked = ("--models=lab/open,gemma_27b", "--size=2", "-k", "test_parity_drop or recovers or corpus")
+    plan = suite("--plan", "-n", "2", *asked, claims=["claims/"])
+    for line in ("licence:  mit", "at most 156 prompts", "Can be decided: 2 claims", "parity_drop[lab/open]"):
+        assert line in plan.output
+    for line in ("download: 54.4 GB", "57.1 GB in bf16", "gated", "(--size=20 or more is needed)", "with --corpora"):
+        assert line in plan.output
+    assert (plan.status, plan.loads, suite.out.exists(), suite.evidence.exists(), cache(suite)) == (
+        0,
+        0,
+        False,
+        False,
+        set(),
+    )
+    suite("--compute-only", *asked, claims=["claims/"])
+    bound = int(re.search(r"at most (\d+) reruns", plan.output)[1])
+    assert (suite.stored(), 0 < suite.stored("interventions") <= bound) == (156, True)
+    assert "0 prompts to run" in suite("--plan", *asked, claims=["claims/"]).output
+
+
+def test_only_what_a_run_downloaded_is_deleted_and_its_evidence_stands(suite, hub):
+    hf_hub = "from huggingface_hub import hf_hub_download as get; get('lab/open', 'tokenizer.json')"
+    subprocess.run([sys.executable, "-c", hf_hub], env=suite.environment, check=True)
+    first = suite("--models=lab/open", "--size=1", "--delete-weights")
+    assert (first.status, cache(suite)) == (0, {"tokenizer.json"})
+    assert len(list((suite.folder / "hf/hub").glob("models--*/blobs/*"))) == 1
+    rows, again = first.rows, suite("--models=lab/open", "--size=1")
+    assert (again.loads, again.rows, cache(suite)) == (0, rows, {"tokenizer.json"})
+
+
+def test_downloads_that_do_not_fit_together_are_refused_first_or_take_turns(suite, hub, small_disk):
+    size = sum(file.stat().st_size for file in hub.folder.iterdir())
+    suite.environment["HF_HUB_CACHE"] = str(small_disk(size * 3 // 2))
+    both = ("--models=lab/open,lab/other", "--size=1", "--compute-only")
+    assert "Pass --delete-weights" in suite(*both, "--plan").output
+    assert (suite(*both, "--delete-weights").status, suite.stored()) == (0, 130)

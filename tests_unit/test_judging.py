@@ -20,10 +20,6 @@ def test_parity_drop(generations, expect):
 """
 
 
-def verdicts(outcome):
-    return {key: row["verdict"] for key, row in outcome.rows.items()}
-
-
 def test_scope_decides_what_fails(suite):
     planted.store(suite.evidence, {"qwen_14b": planted.parity, "smollm2_360m": planted.low})
     assert ("inverted_gap", "qwen_14b") not in suite("--no-compute", "--models=Qwen/Qwen2.5-14B-Instruct").rows
@@ -56,13 +52,13 @@ def test_a_threshold_changes_a_verdict(suite):
     strict = suite.folder / "strict.yaml"
     strict.write_text((ROOT / "thresholds.yaml").read_text().replace("negligible: 0.10\n", "negligible: 0.9\n", 1))
     outcome = suite("--no-compute", f"--thresholds={strict}")
-    assert (outcome.status, verdicts(outcome)["parity_drop", "qwen_14b"]) == (1, "contradicted")
+    assert (outcome.status, outcome.verdicts["parity_drop", "qwen_14b"]) == (1, "contradicted")
 
 
 def test_a_run_that_skips_everything_is_not_green(suite):
     outcome = suite("--no-compute", "-n", "2")
     assert outcome.says_once("Every selected claim was skipped")
-    assert set(verdicts(outcome).values()) == {"not_run"}
+    assert set(outcome.verdicts.values()) == {"not_run"}
     assert all(f"--models={name}. It takes about" in outcome.output for name in PAPER)
     assert outcome.results["run"]["size"] == 4
 
@@ -71,7 +67,7 @@ def test_a_named_model_that_is_missing_fails_the_run(suite):
     planted.store(suite.evidence, {"qwen_14b": planted.parity})
     outcome = suite("--no-compute", "--models=qwen_14b,gemma_9b")
     assert outcome.says_once("Could not run gemma_9b")
-    assert verdicts(outcome)["parity_drop", "qwen_14b"] == "holds"
+    assert outcome.verdicts["parity_drop", "qwen_14b"] == "holds"
     assert suite("--no-compute", "--models=qwen_14b", "--size=21").says_once("incomplete at size 21")
 
 
@@ -79,7 +75,7 @@ def test_unreadable_answers_of_a_paper_checkpoint_fail_the_run(suite):
     planted.store(suite.evidence, {"qwen_14b": lambda prompt, draw: None})
     outcome = suite("--no-compute", "-n", "2")
     assert outcome.says_once("The answers of qwen_14b cannot be read")
-    assert verdicts(outcome)["parity_drop", "qwen_14b"] == "inconclusive"
+    assert outcome.verdicts["parity_drop", "qwen_14b"] == "inconclusive"
 
 
 def test_two_variants_get_a_message_not_a_guess(suite):
@@ -99,6 +95,7 @@ def test_a_broken_claim_is_an_error(suite, body, why):
     )
     [row] = outcome.rows.values()
     assert (outcome.status, row["verdict"], why in row["reason"]) == (1, "error", True)
+    assert 'class="verdict error"' in (suite.out / "report.html").read_text(encoding="utf-8")
     assert "1 error" in outcome.output.splitlines()[-1]
 
 
@@ -109,6 +106,11 @@ def test_a_broken_claim_is_an_error(suite, body, why):
         ("--models=./no/such", "is not a model fixture, a panel, a folder or a Hub id"),
         ("--models=", "give at least one name"),
         ("--size=1000000", "a number from 1 to 1000"),
+        ("--size=99999999999999999999", "a number from 1 to 1000"),
+        ("--baseline=README.md", "is not a results.json"),
+        ("--baseline=none.json", "cannot be read"),
+        ("--endpoint=http://localhost:1/v1", "--endpoint serves one model"),
+        ("--slurm-time=soon", "not a whole number"),
         ("--fail-on=difers", "Did you mean differs?"),
         ("--thresholds=none.yaml", "cannot be read"),
         ("--evidence=README.md", "is a file"),
@@ -124,6 +126,7 @@ def test_a_newer_store_is_refused(suite):
     suite.evidence.mkdir()
     (suite.evidence / "listcount-format-2").touch()
     assert suite().says_once("Upgrade listcount")
+    assert [path.name for path in suite.evidence.iterdir()] == ["listcount-format-2"]
 
 
 def test_collecting_runs_and_writes_nothing(suite):

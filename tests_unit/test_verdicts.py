@@ -7,7 +7,7 @@ import pytest
 from planted import THRESHOLDS
 
 from listcount.analysis.estimates import Estimate, z_score
-from listcount.verdicts.gates import unmet
+from listcount.verdicts.gates import checks
 from listcount.verdicts.rules import Part, combine, compare, decide
 from listcount.verdicts.thresholds import Figure, Threshold
 
@@ -103,8 +103,9 @@ def test_mode_classes(behaviour, classes):
     ],
 )
 def test_gates(behaviour, claim, why):
-    assert why in unmet(planted.generations(behaviour), THRESHOLDS.gates_of(claim), 0.95)
-    assert unmet(planted.generations(planted.low), THRESHOLDS.gates_of(claim), 0.95) is None
+    bad, good = (checks(planted.generations(one), THRESHOLDS.gates_of(claim), 0.95) for one in (behaviour, planted.low))
+    assert [why in clause for met, clause in bad if not met] == [True]
+    assert all(met for met, _ in good)
 
 
 def test_a_null_claim_leaves_an_effect_that_is_not_negligible_to_its_opposite():

@@ -7,6 +7,7 @@ import numpy as np
 
 from listcount.analysis.estimates import Estimate, Ints, largest, mean, ratio
 from listcount.analysis.generations import Generations
+from listcount.errors import NotApplicable
 from listcount.prompts.protocol import EVEN, ODD
 
 
@@ -86,4 +87,6 @@ def signed_error(answers: Generations) -> dict[int, Estimate]:
 
 def token_ratio(first: Generations, second: Generations) -> Estimate:
     """How many times as many tokens an item takes in the first lists as in the second."""
+    if not first.item_tokens.any():
+        raise NotApplicable("it is served, so its tokenizer is out of reach.")
     return ratio(mean(first.item_tokens / first.length), mean(second.item_tokens / second.length))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,20 @@ class Engine:
         """Such as "NVIDIA H100 + cpu"."""
         used = dict.fromkeys(weight.device for weight in self.network.parameters())
         return " + ".join(torch.cuda.get_device_name(one) if one.type == "cuda" else "cpu" for one in used)
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Its part of a manifest."""
+        return {
+            "architecture": self.network.config.model_type,
+            "layers": self.layers,
+            "post_norm": self.post_norm,
+            "own_settings": self.network.own_settings,
+            "sample_text": self.codec.render([SAMPLE])[0],
+            "sample_tokens": self.sample,
+            "device": self.device,
+            "versions": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
+        }
 
     def answer(self, prompts: list[str], plain: bool = False, enumeration: Enumeration | None = None) -> Iterator[Turn]:
         """The greedy turn for each prompt, in the order of finishing. `Turn.index` names its prompt."""

@@ -1,11 +1,14 @@
 """How large a pass and the cache may be, given the memory that is free."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from accelerate.utils.memory import should_reduce_batch_size
 
+from listcount.errors import Unavailable
 from listcount.sources.machine import free_ram
 
 # Past these, a device is no faster: tokens in a pass, and full-length rows in the cache.
@@ -21,6 +24,16 @@ class Limits:
 
 def out_of_memory(error: Exception) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(should_reduce_batch_size(error))
+
+
+@contextmanager
+def enough_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if out_of_memory(error):
+            raise Unavailable("it ran out of memory. Use a larger machine, or choose a smaller --precision.") from None
+        raise
 
 
 def fit_limits(network: Any, longest_row: int) -> Limits:

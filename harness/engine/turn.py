@@ -106,6 +106,11 @@ class Turn:
         """The answer position, as the token that it predicts: the first, or after reasoning the integer's."""
         return self.answer_at if self.reasoned else 0
 
+    def tokenized(self, items: str) -> dict[str, Any]:
+        """What a record keeps of the tokens: those of the prompt's list, and the turn's own."""
+        own = {"tokens": self.tokens, "answer_at": self.answer_at, "position": self.position}
+        return {"item_tokens": self.codec.count_tokens(f" {items}"), **own}
+
     def push(self, token: int) -> None:
         codec, opened = self.codec, self.opened
         self.tokens.append(token)

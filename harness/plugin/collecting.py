@@ -47,5 +47,5 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 def pytest_collection_finish(session: pytest.Session) -> None:
     orders = {item.nodeid: order_of(item, case) for item in session.items if (case := case_of(item))}
     session.config.stash[RUN].send_orders(orders)
-    if session.config.option.compute_only:
+    if session.config.option.compute_only or session.config.option.plan:
         session.items.clear()

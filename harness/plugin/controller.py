@@ -7,10 +7,11 @@ from typing import Any
 
 import pytest
 
-from listcount.errors import InputError
+from listcount.errors import InputError, one_line
 from listcount.plugin.options import path_option
+from listcount.plugin.planning import plan
 from listcount.plugin.publishing import Publisher
-from listcount.plugin.resolving import resolve
+from listcount.plugin.resolving import resolve, site_of
 from listcount.plugin.run import RUN, Run
 from listcount.plugin.supplying import supply
 
@@ -22,7 +23,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[RUN] = Run.model_validate_json(config.workerinput["listcount"])
         return
     config.pluginmanager.register(Controller(config))
-    if not only_lists(config):
+    if not only_lists(config) and not config.option.plan:
         if not config.option.compute_only:
             open_report(config)
         config.pluginmanager.register(Publisher(config))
@@ -53,6 +54,7 @@ class Controller:
     @pytest.hookimpl(tryfirst=True)  # before xdist starts the workers
     def pytest_sessionstart(self) -> None:
         try:
+            self.site = site_of(self.config)
             self.run = self.config.stash[RUN] = resolve(self.config)
         except InputError as error:
             raise pytest.UsageError(error) from None
@@ -79,8 +81,18 @@ class Controller:
 
     def supply(self) -> None:
         if not self.supplied:
-            self.supplied, option = True, self.config.option
-            self.run.send_supplies(supply(self.run, not option.no_compute, option.corpora, self.say))
+            self.supplied = True
+            try:
+                if self.config.option.plan:
+                    self.say("\n".join(["", *plan(self.run, self.site)]))
+                else:
+                    self.run.send_supplies(supply(self.run, self.site, self.say))
+            except OSError as error:  # such as a full disk
+                pytest.exit(f"{one_line(error)}. Finished answers are kept.", pytest.ExitCode.TESTS_FAILED)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self.config.option.plan and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
 
     def say(self, line: str) -> None:
         if terminal := self.config.pluginmanager.get_plugin("terminalreporter"):

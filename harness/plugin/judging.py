@@ -91,9 +91,12 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
 def conclude(item: pytest.Item, row: Row) -> None:
     item.stash[ROW] = row
     said = f"{row.verdict}: {row.reason}"
+    earlier = (item.config.stash[RUN].baseline or {}).get(row.name)
+    if earlier and earlier != row.verdict:
+        pytest.fail(f"The baseline has {earlier}; now {said}", pytrace=False)
     if row.skipped:
         pytest.skip(said)
-    fail_on = item.config.option.fail_on if row.scope == "paper" else []
+    fail_on = item.config.option.fail_on if row.scope == "paper" and not earlier else []
     if row.verdict in ("error", *fail_on):
         pytest.fail(said, pytrace=False)
     if row.magnitude in fail_on:

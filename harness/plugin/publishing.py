@@ -4,18 +4,20 @@ import html
 import os
 import shlex
 import shutil
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 from pytest_metadata.plugin import metadata_key
 
+from listcount.errors import one_line
+from listcount.fixtures import FIXTURES
 from listcount.plugin.options import path_option
-from listcount.plugin.resolving import FIXTURES
 from listcount.plugin.run import RUN, Supplies
 from listcount.prompts.loading import read_choices
-from listcount.report import files, page, terminal
+from listcount.report import figures, files, markdown, page, terminal
 from listcount.report.provenance import provenance
 from listcount.report.results import ModelResult, Results
 from listcount.verdicts.rows import Row
@@ -27,6 +29,7 @@ class Publisher:
         self.judging = not config.option.compute_only
         self.rows: dict[str, Row] = {}
         self.results: Results | None = None
+        self.page = ""
 
     def pytest_sessionstart(self) -> None:
         # pytest-metadata copies CI variables, which can hold credentials, and pytest-html shows them unescaped.
@@ -58,13 +61,26 @@ class Publisher:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         out = path_option(self.config, "out")
         if self.judging:
-            files.write(results, out)
-        yield
-        if (
-            self.judging
-            and (written := Path(self.config.option.htmlpath).expanduser()).resolve() != (out / "report.html").resolve()
-        ):
-            shutil.copyfile(written, out / "report.html")
+            with self.writing(session, results):
+                files.write(results, out)
+                self.page = page.render(results, figures.save(results, out / "figures"))
+                markdown.write(results, out / "summary.md", os.environ.get("GITHUB_STEP_SUMMARY"))
+        with self.writing(session, results):
+            yield
+            if self.judging:
+                with suppress(shutil.SameFileError):  # unless --html chose another place
+                    shutil.copyfile(Path(self.config.option.htmlpath).expanduser(), out / "report.html")
+
+    @contextmanager
+    def writing(self, session: pytest.Session, results: Results) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if (
+                problem := f"The report could not be written: {error.strerror or one_line(error)}."
+            ) not in results.problems:
+                results.problems.append(problem)
+            self.page, session.exitstatus = self.page or html.escape(problem), pytest.ExitCode.TESTS_FAILED
 
     def gather(self, finished: bool) -> Results:
         run = self.config.stash[RUN]
@@ -77,9 +93,17 @@ class Publisher:
             for name in dict.fromkeys([*run.chosen, *run.models])
             if (one := supplies.models.get(name)) and (name in run.wanted or not run.named or one.done)
         }
-        rows = [self.rows[nodeid] for nodeid in orders if nodeid in self.rows]
+        rows = [
+            row.model_copy(update={"evidence": order.recipes + order.corpora})
+            for nodeid, order in orders.items()
+            if (row := self.rows.get(nodeid))
+        ]
         places = {claim: at for at, claim in enumerate(run.thresholds.claims)}  # the paper's order
-        command = shlex.join(["pytest", *self.config.invocation_params.args])
+        # What the defaults chose depends on this machine, so the command spells it out.
+        implied = [] if run.named else [f"--models={','.join(run.chosen)}"]
+        implied += [] if self.config.option.size else [f"--size={run.study.size}"]
+        typed = getattr(self.config.option, "typed", ["pytest", *self.config.invocation_params.args])
+        command = shlex.join(typed + implied)
         return Results(
             rows=sorted(rows, key=lambda row: places.get(row.id, len(places))),
             models=models,
@@ -89,6 +113,7 @@ class Publisher:
             judged=self.judging and bool(orders),
             finished=finished,
             damaged=sorted(run.store.damaged),
+            baseline=run.baseline if self.judging else None,
             study=run.study,
             thresholds=run.thresholds,
             provenance=provenance(command, self.config.rootpath, run.study, run.thresholds),
@@ -104,8 +129,7 @@ class Publisher:
         report.title = "List Counting Failures Are Not One Phenomenon: a replication"
 
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
-        assert self.results
-        prefix.append(page.render(self.results))
+        prefix.append(self.page)
 
     def pytest_html_results_table_row(self, report: pytest.TestReport, cells: list[str]) -> None:
         cells[1] = f'<td class="col-testId">{html.escape(report.nodeid)}</td>'  # it holds the model's name

@@ -14,7 +14,7 @@ from listcount.recipes.recipe import Study
 from listcount.recipes.supply import Supplied
 from listcount.store.files import write_atomically
 from listcount.store.store import Store
-from listcount.verdicts.rows import Case
+from listcount.verdicts.rows import Case, Verdict
 from listcount.verdicts.thresholds import Thresholds
 
 
@@ -40,8 +40,12 @@ class Run(BaseModel):
     models: dict[str, Model]  # every fixture, and each Hub id or folder that was named
     chosen: list[str]
     named: bool  # whether --models chose them
+    compute: bool = True
+    stream_corpora: bool = False
+    delete_weights: bool = False
     study: Study
     thresholds: Thresholds
+    baseline: dict[str, Verdict] | None = None  # by the name of each case
     evidence: Path
     scratch: Path
 

@@ -5,21 +5,33 @@ from collections.abc import Callable
 
 from listcount.fixtures.models import PAPER
 from listcount.plugin.run import Run, Supplies
+from listcount.recipes.computing import Computing
 from listcount.recipes.corpora import Counted, counted
+from listcount.recipes.sites import Local, Site
 from listcount.recipes.supply import Reach, Supplied, Supplier
 
 
-def supply(run: Run, compute: bool, download_corpora: bool, say: Callable[[str], None]) -> Supplies:
+def survey(run: Run, site: Site) -> tuple[dict[str, Supplier], dict[str, Supplied | None]]:
+    """Every model is checked before any is run, so that a problem does not wait for hours to be told."""
     needs: dict[str, set[str]] = defaultdict(set, {} if run.named else {name: set() for name in PAPER})
     for order in run.orders.values():
         for name in order.case.models:
             needs[name].update(order.recipes)
-    suppliers = {
-        name: Supplier(name, run.models[name], reach(run, name, compute), recipes, run.store, run.study)
-        for name, recipes in needs.items()
-    }
-    # Every model is checked before any is run, so that a problem does not wait for hours to be told.
-    surveys = {name: supplier.survey() for name, supplier in suppliers.items()}
+    suppliers, surveys, promised, here = {}, {}, 0, Local()
+    for name in sorted(needs, key=list(dict.fromkeys([*run.wanted, *needs])).index):
+        settings = name, run.models[name], reach(run, name), needs[name], run.store, run.study
+        one = Supplier(*settings, site)
+        if one.model.endpoint:
+            from listcount.recipes.served import ServedSupplier  # its client takes a second to import
+
+            one = ServedSupplier(*settings, here)
+        suppliers[name], surveys[name] = one, one.survey(promised)
+        promised += 0 if surveys[name] or run.delete_weights else one.download_bytes
+    return suppliers, surveys
+
+
+def supply(run: Run, site: Site, say: Callable[[str], None]) -> Supplies:
+    suppliers, surveys = survey(run, site)
     if None in surveys.values():
         say("")
         for name, found in surveys.items():
@@ -28,15 +40,17 @@ def supply(run: Run, compute: bool, download_corpora: bool, say: Callable[[str],
     corpora: dict[str, Counted] = {}
     for order in run.orders.values():
         for name in {*order.corpora} - corpora.keys():
-            corpora[name] = counted(getattr(run.study.protocol.corpora, name), run.store, compute, download_corpora)
-    models = {name: found or suppliers[name].compute() for name, found in surveys.items()}
+            corpus = getattr(run.study.protocol.corpora, name)
+            corpora[name] = counted(corpus, run.store, run.compute, run.stream_corpora)
+    computed = Computing(run.delete_weights).run([suppliers[name] for name, found in surveys.items() if not found])
+    models = {name: found or computed[name] for name, found in surveys.items()}
     for supplied in models.values():
         analyse(run, supplied)
     return Supplies(models=models, corpora=corpora)
 
 
-def reach(run: Run, name: str, compute: bool) -> Reach:
-    if not compute or name not in run.wanted:
+def reach(run: Run, name: str) -> Reach:
+    if not run.compute or name not in run.wanted:
         return "store"
     return "disk" if name in PAPER and not run.named else "hub"
 

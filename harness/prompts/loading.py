@@ -24,6 +24,7 @@ class Choice(BaseModel):
     basis: Literal["stated", "derived", "assumed"]
     choice: str
     keys: list[str]
+    behind: list[str] = []  # the evidence or the claims that rest on it; all, if none is named
     changed: list[str] = []  # the keys that differ from the shipped protocol
 
 

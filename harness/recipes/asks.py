@@ -62,11 +62,13 @@ SECOND_POOL = answering(lambda study: lattice(study.protocol, study.size, study.
 ENUMERATED = answering(
     long_words("enumerate_then_answer"), enumeration_kind, lambda study: {"enumeration": study.protocol.enumeration}
 )
-PLAIN_WORDS = answering(words, lambda study: "plain-prompt", lambda study: {"plain": True})
+PLAIN_WORDS = replace(answering(words, lambda study: "plain-prompt", lambda study: {"plain": True}), way="plain_prompt")
 OWN_SETTINGS = Recipe(
     read_own,
     lambda shelf, study: absent(shelf, "own-settings", long_lists(study)) if has_own_settings(shelf) else [],
     make_own,
     needs=("generations",),
     insides=False,
+    way="own_settings",
+    most=lambda study, layers: len(long_lists(study)),
 )

@@ -5,12 +5,9 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from listcount.engine.engine import SAMPLE, Engine
-from listcount.engine.load import load
-from listcount.engine.memory import out_of_memory
 from listcount.errors import Unavailable, one_line
 from listcount.recipes.book import RECIPES
 from listcount.recipes.job import Job
@@ -20,15 +17,27 @@ from listcount.store.store import Shelf, Store
 
 
 def work(job: Job, send: Callable[..., None]) -> None:
-    engine = Engine(*load(job.folder, job.model, job.variant.precision), job.model, job.variant.decoding)
-    if job.folder == Path(job.model.source) and in_folder(job.folder).id != job.variant.weights:
-        raise Unavailable(f"the files in {job.folder} changed during this run. Run again.")
-    run_recipes(engine, job, send)
+    """Each kind of model imports its own libraries, which take seconds."""
+    if not job.folder:
+        from listcount.recipes.served import ServedEngine
+        from listcount.sources.server import Server
+
+        return run_recipes(ServedEngine(Server(job.model, job.variant.decoding), job.study.protocol), job, send)
+    from listcount.engine.engine import Engine
+    from listcount.engine.load import load
+    from listcount.engine.memory import enough_memory
+
+    assert job.variant.precision
+    with enough_memory():
+        engine = Engine(*load(job.folder, job.model, job.variant.precision), job.model, job.variant.decoding)
+        if job.folder == Path(job.model.source) and in_folder(job.folder).id != job.variant.weights:
+            raise Unavailable(f"the files in {job.folder} changed during this run. Run again.")
+        if engine.fallback:
+            send("note", f"using plain generate: {engine.fallback}")
+        return run_recipes(engine, job, send)
 
 
-def run_recipes(engine: Engine, job: Job, send: Callable[..., None]) -> None:
-    if engine.fallback:
-        send("note", f"using plain generate: {engine.fallback}")
+def run_recipes(engine: Any, job: Job, send: Callable[..., None]) -> None:
     shelf = Store(job.store).shelf(job.variant.key)
     add_manifest(engine, shelf, job)
     for name in job.recipes:
@@ -39,27 +48,15 @@ def run_recipes(engine: Engine, job: Job, send: Callable[..., None]) -> None:
             send("end")
 
 
-def add_manifest(engine: Engine, shelf: Shelf, job: Job) -> None:
+def add_manifest(engine: Any, shelf: Shelf, job: Job) -> None:
+    origin = {"source": job.model.source, "revision": job.model.revision, "endpoint": job.model.endpoint}
+    manifest = Manifest(variant=job.variant, fallback=engine.fallback, **origin | engine.facts)
     for earlier in shelf.manifests():
-        if earlier.sample_tokens != engine.sample:
+        if earlier.sample_tokens != manifest.sample_tokens:
             raise Unavailable(
                 f"its stored answers were made with transformers {earlier.versions['transformers']}, which "
                 "tokenized the prompt differently. Use that version, or another --evidence folder."
             )
-    manifest = Manifest(
-        variant=job.variant,
-        source=job.model.source,
-        revision=job.model.revision,
-        architecture=engine.network.config.model_type,
-        fallback=engine.fallback,
-        layers=engine.layers,
-        post_norm=engine.post_norm,
-        own_settings=engine.network.own_settings,
-        sample_text=engine.codec.render([SAMPLE])[0],
-        sample_tokens=engine.sample,
-        device=engine.device,
-        versions={name: version(name) for name in ("torch", "transformers", "tokenizers")},
-    )
     shelf.add("manifests", [manifest.model_dump(mode="json")])
 
 
@@ -76,11 +73,10 @@ def main() -> None:
     except Unavailable as error:
         send("unavailable", str(error))
     except (OSError, FloatingPointError) as error:
-        send("failed", f"{one_line(error)}. Finished answers are kept.")
-    except Exception as error:
-        if not out_of_memory(error):
-            raise
-        send("unavailable", "it ran out of memory. Use a larger machine, or choose a smaller --precision.")
+        send("failed", f"{one_line(error).rstrip('.')}. Finished answers are kept.")
+    except KeyboardInterrupt:
+        send("stopped")
+    os._exit(0)  # all is saved, and unloading torch or waiting for requests takes seconds
 
 
 if __name__ == "__main__":

@@ -19,18 +19,30 @@ def key_of(corpus: Corpus) -> str:
     return digest(corpora.identity(corpus).encode())
 
 
-def counted(corpus: Corpus, store: Store, compute: bool, download: bool) -> Counted:
-    shelf = store.shelf("corpora")
+def _cached(corpus: Corpus, store: Store) -> list[list[int]] | None:
+    key = key_of(corpus)
+    return {one["key"]: one["counts"] for one in store.shelf("corpora").read("counts")}.get(key)
+
+
+def obstacle(corpus: Corpus, store: Store, compute: bool, download: bool) -> str | None:
+    """Why this run will have no counts, as far as that is known without reading the corpus."""
     try:
-        key = key_of(corpus)
-        if cached := [record for record in shelf.read("counts") if record["key"] == key]:
-            return Counted(counts=cached[-1]["counts"])
-        if not compute or not (download or corpora.is_local(corpus)):
-            how = "without --no-compute" if corpora.is_local(corpus) else "with --corpora to stream it"
-            return Counted(problem=f"{corpus.source} has not been counted: run {how}.")
-        store.open_for_writing()
-        counts = corpora.count_integers(corpus)
-        shelf.add("counts", [{"key": key, "source": corpus.source, "counts": counts}])
+        if _cached(corpus, store) or (compute and (download or corpora.is_local(corpus))):
+            return None
+    except (Unavailable, OSError) as error:
+        return one_line(error)
+    how = "without --no-compute" if corpora.is_local(corpus) else "with --corpora to stream it"
+    return f"{corpus.source} has not been counted: run {how}."
+
+
+def counted(corpus: Corpus, store: Store, compute: bool, download: bool) -> Counted:
+    try:
+        if not (counts := _cached(corpus, store)):
+            if problem := obstacle(corpus, store, compute, download):
+                return Counted(problem=problem)
+            store.open_for_writing()
+            counts = corpora.count_integers(corpus)
+            store.shelf("corpora").add("counts", [{"key": key_of(corpus), "source": corpus.source, "counts": counts}])
     except (Unavailable, OSError) as error:
         return Counted(problem=one_line(error), failed=True)
     return Counted(counts=counts)

@@ -30,14 +30,7 @@ def reply(turn: "Turn") -> Record:
 
 
 def record(prompt: Prompt, turn: "Turn") -> Record:
-    return {
-        "prompt": prompt.text,
-        **reply(turn),
-        "item_tokens": turn.codec.count_tokens(f" {prompt.items}"),
-        "tokens": turn.tokens,
-        "answer_at": turn.answer_at,
-        "position": turn.position,
-    }
+    return {"prompt": prompt.text, **reply(turn), **turn.tokenized(prompt.items)}
 
 
 def contexts(engine: "Engine", records: list[Record], until: str = "position") -> list[list[int]]:

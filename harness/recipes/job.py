@@ -1,10 +1,12 @@
 """Running one model's recipes in a child process, which alone holds the model."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +21,8 @@ from listcount.store.records import Variant
 
 class Job(BaseModel):
     model: Model
-    folder: Path
+    folder: Path | None  # None for a served model
+    memory: float = 0  # the bytes that its weights take
     variant: Variant
     store: Path
     study: Study
@@ -30,26 +33,40 @@ class JobFailed(Exception):
     """The child crashed or was killed. What it had saved is kept."""
 
 
-def run(name: str, job: Job) -> None:
-    print(f"{name}: loading in {job.variant.precision}", file=sys.stderr, flush=True)
+class JobStopped(JobFailed):
+    """The child was asked to stop."""
+
+
+ENDINGS: dict[str, type[Exception]] = {"unavailable": Unavailable, "failed": JobFailed, "stopped": JobStopped}
+STOPPED = "its process was told to stop. Finished answers are kept."
+
+
+def run(name: str, job: Job, children: set[subprocess.Popen[bytes]], environment: Mapping[str, str] = {}) -> None:
+    """While it runs, the child is in `children`, so that another thread can stop it."""
+    tqdm.write(f"{name}: {f'loading in {job.variant.precision}' if job.folder else 'asking its server'}", sys.stderr)
     with tempfile.TemporaryFile() as order, tempfile.TemporaryFile("w+", errors="replace") as log:
         order.write(job.model_dump_json().encode())
         order.seek(0)
-        command = [sys.executable, "-m", "listcount.recipes.child"]
-        with subprocess.Popen(command, stdin=order, stdout=subprocess.PIPE, stderr=log) as child:
+        command, variables = [sys.executable, "-P", "-m", "listcount.recipes.child"], {**os.environ, **environment}
+        with subprocess.Popen(command, stdin=order, stdout=subprocess.PIPE, stderr=log, env=variables) as child:
             assert child.stdout
+            children.add(child)
             try:
                 _follow(name, child.stdout)
                 child.wait()
             finally:
-                child.terminate()  # on Ctrl-C; the child saves what it holds
+                child.terminate()
+                children.discard(child)
         if child.returncode < 0:
             cause = signal.Signals(-child.returncode).name
             hint = ", most often for lack of memory" if cause == "SIGKILL" else ""
-            raise JobFailed(f"its process was ended by {cause}{hint}. Finished answers are kept.")
+            failure = JobStopped if cause in ("SIGTERM", "SIGINT") else JobFailed
+            raise failure(f"its process was ended by {cause}{hint}. Finished answers are kept.")
         if child.returncode:
             log.seek(0)
             lines = log.read().strip().splitlines() or [f"exit status {child.returncode}"]
+            if lines[-1] == "KeyboardInterrupt":  # before it could say so
+                raise JobStopped(STOPPED)
             print(*lines[-30:], sep="\n", file=sys.stderr)
             raise JobFailed(f"its process failed with {lines[-1][:300]}")
 
@@ -58,10 +75,8 @@ def _follow(name: str, events: IO[bytes]) -> None:
     bar = None
     try:
         for kind, *details in map(json.loads, events):
-            if kind == "unavailable":
-                raise Unavailable(*details)
-            if kind == "failed":
-                raise JobFailed(*details)
+            if kind in ENDINGS:
+                raise ENDINGS[kind](*details or [STOPPED])
             if kind == "note":
                 tqdm.write(f"{name}: {details[0]}", file=sys.stderr)
             elif kind == "start":

@@ -110,9 +110,17 @@ def read_digits(shelf: Shelf, study: Study) -> Digits:
 
 
 TRACES = Recipe(
-    read_traces, lambda shelf, study: pending(shelf, "traces", cliff_failures(shelf, study)), trace, ("residuals",)
+    read_traces,
+    lambda shelf, study: pending(shelf, "traces", cliff_failures(shelf, study)),
+    trace,
+    ("residuals",),
+    most=lambda study, layers: study.probed(ODD),
 )
 FORCED_DIGIT = Recipe(
-    read_forced, lambda shelf, study: pending(shelf, "forced", elevens(shelf, study)), force, ("residuals",)
+    read_forced,
+    lambda shelf, study: pending(shelf, "forced", elevens(shelf, study)),
+    force,
+    ("residuals",),
+    most=lambda study, layers: study.probed([FORCED_LENGTH]),
 )
 DIGITS = Recipe(read_digits, lambda shelf, study: pending(shelf, "digits", [{"key": "cosines"}]), measure_digits)

@@ -1,7 +1,7 @@
 """What a recipe is."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -34,6 +34,10 @@ class Study:
         """More lists of common words, which extend the lattice's."""
         return word_lists(self.protocol, self.size * self.protocol.probe.lists_per_size)
 
+    def probed(self, lengths: Container[int]) -> int:
+        """How many lists of some lengths the probe set has."""
+        return sum(prompt.length in lengths for prompt in self.probe_set)
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -45,6 +49,8 @@ class Recipe:
     make: Callable[["Engine", Shelf, Study, list[Any], Tick], None] | None = None
     needs: tuple[str, ...] = ()
     insides: bool = True  # whether it needs the fast path
+    way: str = ""  # how it puts its prompts, if not in the usual way
+    most: Callable[[Study, int], int] | None = None  # a bound on `todo` by layer count, before its needs are done
     gated: bool = True  # false if no verdict reads its answers, so that they need not be readable
 
 

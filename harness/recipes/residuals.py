@@ -114,12 +114,17 @@ OTHERS = Recipe(
     gated=False,
 )
 PADDED = Recipe(
-    read_padded, lambda shelf, study: absent(shelf, padded_kind(study), study.probe_set), capture_padded, gated=False
+    read_padded,
+    lambda shelf, study: absent(shelf, padded_kind(study), study.probe_set),
+    capture_padded,
+    gated=False,
+    way="padded",
 )
 UNTRAINED = Recipe(
     read_untrained,
     lambda shelf, study: absent(shelf, "untrained", with_residuals(shelf, study)),
     capture_untrained,
     needs=("residuals",),
+    most=lambda study, layers: len(study.probe_set),
     gated=False,
 )

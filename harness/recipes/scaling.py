@@ -75,11 +75,22 @@ def read_sweep(shelf: Shelf, study: Study) -> ScaleSweep:
     return ScaleSweep(layer, settings.scales, settings.scale, outcomes(shelf, lattice_sweep(shelf, study, layer)))
 
 
-LEVER = trials.recipe(layer_sweeps, read_lever, "residuals")
-SCALE_GRID = trials.recipe(lambda shelf, study: [grid_sweep(shelf, study)], read_grid, "residuals")
+def most_for_lever(study: Study, layers: int) -> int:
+    odd = study.probed([length for length in study.protocol.lengths if length % 2])
+    return odd * (1 + len(SITES) * len(study.protocol.interventions.late_layers(layers)))
+
+
+def most_for_grid(study: Study, layers: int) -> int:
+    settings = study.protocol.interventions
+    return study.size * settings.grid_failures_per_size * (1 + len(settings.scales) * len(settings.late_layers(layers)))
+
+
+LEVER = trials.recipe(layer_sweeps, read_lever, most_for_lever, "residuals")
+SCALE_GRID = trials.recipe(lambda shelf, study: [grid_sweep(shelf, study)], read_grid, most_for_grid, "residuals")
 SCALE_SWEEP = trials.recipe(
     lambda shelf, study: [lattice_sweep(shelf, study, read_lever(shelf, study).best_layer)],
     read_sweep,
+    lambda study, layers: len(study.lattice) * (1 + len(study.protocol.interventions.scales)),
     "lever",
     "generations",
 )

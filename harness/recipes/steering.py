@@ -36,13 +36,15 @@ def steering_sweeps(shelf: Shelf, study: Study) -> list[Sweep]:
     usual = {answer: truth for (answer, truth), _ in reversed(slips.most_common())}
     controls = lists.where(lists.right).at(usual)
     grid = list(product(settings.steering_layers(shelf.layers), settings.strengths))
+    # By the lists, not the arrays: after a merge, the same residual can come from either store.
+    source = digest("\n".join(lists.prompt).encode())
     layer_of = cache(states.layer)
 
     def edits(id_: int) -> list[Edit]:
         answer, truth = records[id_]["answer"], study.probe_set[id_].length
         goal = usual[answer] if answer == truth else truth
         everywhere = settings.positions == "all"
-        names = [(layer, f"{states.key} {layer} {1 - id_ % 2} {answer} {goal} {strength}") for layer, strength in grid]
+        names = [(layer, f"{source} {layer} {1 - id_ % 2} {answer} {goal} {strength}") for layer, strength in grid]
         return [Edit(layer, everywhere=everywhere, push=name) for layer, name in names]
 
     @cache
@@ -80,5 +82,14 @@ def read_noise(shelf: Shelf, study: Study) -> dict[str, Fixes]:
     return dict(zip(("lever", "steering"), fixes, strict=True))
 
 
-STEERING = trials.recipe(steering_sweeps, read_steering, "residuals")
-NOISE = trials.recipe(noise_sweeps, read_noise, "residuals")
+def most_for_steering(study: Study, layers: int) -> int:
+    settings = study.protocol.interventions
+    return len(study.probe_set) * (1 + len(settings.strengths) * len(settings.steering_layers(layers)))
+
+
+def most_for_noise(study: Study, layers: int) -> int:
+    return scaling.most_for_lever(study, layers) + most_for_steering(study, layers)
+
+
+STEERING = trials.recipe(steering_sweeps, read_steering, most_for_steering, "residuals")
+NOISE = trials.recipe(noise_sweeps, read_noise, most_for_noise, "residuals")

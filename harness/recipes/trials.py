@@ -71,10 +71,15 @@ def make(engine: "Engine", shelf: Shelf, study: Study, trials: list[Trial], tick
         shelf.add(KIND, [{"key": trials[turn.index].key, **reply(turn)} for turn in finished])
 
 
-def recipe(sweeps: Callable[[Shelf, Study], list[Sweep]], read: Callable[[Shelf, Study], Any], *needs: str) -> Recipe:
+def recipe(
+    sweeps: Callable[[Shelf, Study], list[Sweep]],
+    read: Callable[[Shelf, Study], Any],
+    most: Callable[[Study, int], int],
+    *needs: str,
+) -> Recipe:
     def todo(shelf: Shelf, study: Study) -> list[Trial]:
         done = answers(shelf)
         trials = (trial for sweep in sweeps(shelf, study) for row in sweep.rows() for trial in row)
         return list({trial.key: trial for trial in trials if trial.key not in done}.values())
 
-    return Recipe(read, todo, make, needs)
+    return Recipe(read, todo, make, needs, most=most)

@@ -1,66 +1,74 @@
-"""The report's figures, as SVG."""
+"""Which figures a run has, and their files."""
 
-import base64
-import io
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
-from listcount.report import panels
+from listcount.report import charts, forest, inner_charts
 from listcount.report.results import ModelResult, Results
+from listcount.report.sketch import MARK, Sketch
+from listcount.store.files import digest
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Panel = Callable[["Axes"], None]
-
-
-def figures(results: Results) -> Iterator[tuple[str, str]]:
-    """Titles, each with a figure in base64."""
-    readable = [model for model in results.ran if not model.unreadable]
-    for model in readable:
-        for title, row in _rows(model, results).items():
-            if drawn := [partial(panel, model=model) for panel, there in row if there]:
-                yield f"{title} {model.name}", _draw(drawn)
-    if levers := [model for model in readable if model.get("lever")]:
-        yield "reverse_half by model", _draw([partial(panels.fix_rates, models=levers, results=results)])
+Chart = Callable[[Sketch], None]
 
 
-def _rows(model: ModelResult, results: Results) -> dict[str, list[tuple[Callable[..., None], object]]]:
-    """A model's panels by figure, each with the evidence that it needs."""
+@dataclass(frozen=True)
+class Drawn:
+    group: str
+    name: str
+    file: str
+    svg: bytes
+
+
+def save(results: Results, folder: Path) -> list[Drawn]:
+    """Writes each figure as SVG, and removes those of an earlier run that this one does not have."""
+    drawn = []
+    for group, name, chart in _charts(results):
+        chart(sketch := Sketch())
+        if results.synthetic:
+            sketch.annotate("SYNTHETIC", (1, 1), xycoords="figure fraction", ha="right", va="top", color="#b00020")
+        file = _file_name(name)
+        drawn.append(Drawn(group, name, file, sketch.save(folder / file)))
+    for path in {*folder.glob("*.svg")} - {folder / one.file for one in drawn}:
+        if MARK.encode() in path.read_bytes():
+            path.unlink()
+    return drawn
+
+
+def _file_name(name: str) -> str:
+    """A model's name can be a path, or anything else."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:80]
+    return f"{name}.svg" if plain == name else f"{plain}-{digest(name.encode())[:6]}.svg"
+
+
+def _charts(results: Results) -> Iterator[tuple[str, str, Chart]]:
+    for name, chart in forest.plots(results):
+        yield "Ours against the paper's figures", name, chart
+    models = [model for model in results.ran if not model.unreadable]
+    for model in models:
+        for name, (chart, there) in _of_model(model, results).items():
+            if there:
+                yield model.name, f"{name}-{model.name}", partial(chart, model=model)
+    if levers := [model for model in models if model.get("lever")]:
+        yield "Across models", "fix_rates", partial(inner_charts.fix_rates, models=levers, results=results)
+
+
+def _of_model(model: ModelResult, results: Results) -> dict[str, tuple[Callable[..., None], object]]:
+    """Each chart, with the evidence that it needs."""
     corpus = results.corpora.get("pretraining")
     counts = corpus.counts[0] if corpus and corpus.counts else []
+    counted = any("pretraining" in row.evidence and model.name in row.models for row in results.rows)
     return {
-        "Asking": [
-            (panels.gap_by_ask, model.get("paraphrased")),
-            (partial(panels.gap_by_stage, results=results), len(results.stages(model)) > 1),
-            (partial(panels.frequency_and_accuracy, counts=counts), counts and model.get("generations")),
-        ],
-        "Inside": [
-            (panels.probes_by_layer, model.get("probes")),
-            (panels.lens_by_layer, model.get("traces")),
-            (panels.block_split, model.get("traces")),
-        ],
-        "Intervening on": [(panels.heat_map, model.get("scale_grid")), (panels.trade_off, model.get("scale_sweep"))],
+        "accuracy": (charts.accuracy_by_length, model.answer_sets),
+        "answers": (charts.truth_by_answer, model.answer_sets),
+        "asks": (charts.gap_by_ask, model.get("paraphrased")),
+        "stages": (partial(charts.gap_by_stage, results=results), len(results.stages(model)) > 1),
+        "frequency": (partial(charts.frequency, counts=counts), counts and counted and model.get("generations")),
+        "probes": (inner_charts.probes_by_layer, model.get("probes")),
+        "lens": (inner_charts.lens_by_layer, model.get("traces")),
+        "blocks": (inner_charts.block_split, model.get("traces")),
+        "scales": (inner_charts.scale_grid, model.get("scale_grid")),
+        "trade": (inner_charts.trade_off, model.get("scale_sweep")),
     }
-
-
-def _draw(row: Sequence[Panel]) -> str:
-    # Imported here because it takes half a second, and neither workers nor most selections draw.
-    import matplotlib.figure
-
-    style: Any = {
-        "svg.fonttype": "none",
-        "svg.hashsalt": "",
-        "text.parse_math": False,
-        "font.size": 9,
-        "legend.fontsize": 7,
-    }
-    with matplotlib.rc_context(style):
-        figure = matplotlib.figure.Figure((4.6 * len(row), 3.8), layout="constrained")
-        for axes, panel in zip(figure.subplots(1, len(row), squeeze=False)[0], row, strict=True):
-            panel(axes)
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=3, frameon=False)
-        figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
-    return base64.b64encode(buffer.getvalue()).decode()

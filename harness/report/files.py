@@ -1,17 +1,19 @@
 """results.json and answers.jsonl."""
 
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from listcount.recipes.book import RECIPES
 from listcount.report.results import Results
 from listcount.store.files import write_atomically
+from listcount.verdicts.baseline import FORMAT
 
-FORMAT = 1
-OTHER_WAYS = {"plain_words": "plain_prompt", "own_settings": "own_settings"}  # of putting the default ask
+COLUMNS = ("ask", "condition", "length", "prompt", "text", "answer", "truncated")
 
 
 def write(results: Results, out: Path) -> None:
@@ -31,18 +33,12 @@ def _answers(results: Results) -> Iterator[dict[str, Any]]:
     for model in results.ran:
         seen: set[tuple[str, str]] = set()  # several prompt sets repeat some of the lattice
         for recipe, answers in model.evidence.answers(model.supplied.done) if model.evidence else ():
-            way = OTHER_WAYS.get(recipe, "")
+            way = RECIPES[recipe].way
             if recipe == "own_settings" and answers is model.get(recipe)["argmax"]:
                 continue
-            for at in np.flatnonzero([(way, prompt) not in seen for prompt in answers.prompt]):
-                yield {
-                    "model": model.name,
-                    "ask": way or answers.ask[at],
-                    "condition": answers.condition[at],
-                    "length": int(answers.length[at]),
-                    "prompt": answers.prompt[at],
-                    "text": answers.text[at],
-                    "answer": None if np.isnan(answers.answer[at]) else int(answers.answer[at]),
-                    "truncated": bool(answers.truncated[at]),
-                }
+            fresh = answers.where(np.array([(way, prompt) not in seen for prompt in answers.prompt], dtype=bool))
+            columns = (getattr(fresh, name).tolist() for name in COLUMNS)
+            for line in map(dict, (zip(COLUMNS, values, strict=True) for values in zip(*columns, strict=True))):
+                answer = None if math.isnan(line["answer"]) else int(line["answer"])
+                yield {"model": model.name} | line | {"ask": way or line["ask"], "answer": answer}
             seen.update((way, prompt) for prompt in answers.prompt)

@@ -23,6 +23,11 @@ def provenance(command: str, root: Path, study: Study, thresholds: Thresholds) -
         "git": _git(root),
         "thresholds": digest(thresholds.model_dump_json().encode()),
         "protocol": digest(study.protocol.model_dump_json().encode()),
+        "pools": {
+            f"{prefix}{name}": digest("\n".join(items).encode())
+            for prefix, pools in (("", study.protocol.pools), ("second_", study.protocol.second_pools))
+            for name, items in pools.items()
+        },
         "versions": {"python": platform.python_version(), **versions},
     }
 

@@ -13,8 +13,9 @@ from listcount.recipes.corpora import Counted
 from listcount.recipes.evidence import Evidence
 from listcount.recipes.recipe import Study
 from listcount.recipes.supply import Supplied
+from listcount.verdicts.baseline import departures
 from listcount.verdicts.gates import unreadable
-from listcount.verdicts.rows import PANEL, Row
+from listcount.verdicts.rows import PANEL, Row, Verdict
 from listcount.verdicts.thresholds import Rules, Thresholds
 
 
@@ -30,9 +31,17 @@ class ModelResult:
         """A kind of evidence, or None if this run has none of it."""
         return self.evidence[recipe] if self.evidence and recipe in self.supplied.done else None
 
+    @property
+    def short_name(self) -> str:
+        return self.name if len(self.name) <= 40 else f"…{self.name[-39:]}"
+
+    def answers_for(self, recipes: list[str]) -> list[Generations]:
+        done = [recipe for recipe in recipes if recipe in self.supplied.done]
+        return [one for _, one in self.evidence.answers(done)] if self.evidence else []
+
     @cached_property
     def answer_sets(self) -> list[Generations]:
-        return [one for _, one in self.evidence.answers(self.supplied.done)] if self.evidence else []
+        return self.answers_for(self.supplied.done)
 
     @cached_property
     def unreadable(self) -> str | None:
@@ -76,6 +85,7 @@ class Results:
     judged: bool
     finished: bool
     damaged: list[Path]
+    baseline: dict[str, Verdict] | None
     study: Study
     thresholds: Thresholds
     provenance: dict[str, Any]
@@ -100,11 +110,18 @@ class Results:
         return [key for choice in self.choices for key in choice.changed]
 
     @property
+    def synthetic(self) -> list[str]:
+        return [one.name for one in self.ran if any(made.synthetic for made in one.supplied.manifests)]
+
+    @property
     def cautions(self) -> list[str]:
         """What a reader must know before believing any verdict."""
         found = []
-        if made_up := [one.name for one in self.ran if any(made.synthetic for made in one.supplied.manifests)]:
-            found.append(f"SYNTHETIC evidence, which says nothing about any real model: {', '.join(made_up)}.")
+        if self.synthetic:
+            which = "every model here" if len(self.synthetic) == len(self.ran) else ", ".join(self.synthetic)
+            found.append(f"SYNTHETIC evidence, which says nothing about any real model, stands in for {which}.")
+        if served := [one.name for one in self.ran if one.model.endpoint]:
+            found.append(f"The weights of {', '.join(served)} were not verified: the answers come from a server.")
         if self.changed:
             found.append(f"The protocol is changed in {', '.join(self.changed)}.")
         return found
@@ -113,6 +130,22 @@ class Results:
         """A model's checkpoints by stage, as far as they answered the common words."""
         line = {stage: self.models.get(name) for stage, name in model.model.partners.items()} | {"final": model}
         return {stage: one for stage, one in line.items() if one and one.get("words") and not one.unreadable}
+
+    def failed_audits(self, row: Row) -> list[Row]:
+        return [audit for audit in self.audits_of(row) if audit.verdict == "contradicted"]
+
+    def audits_of(self, row: Row) -> list[Row]:
+        return [one for one in self.rows if row.id in one.bears_on and one.subject == row.subject and not one.skipped]
+
+    @property
+    def findings(self) -> list[Row]:
+        """What a reader should see first: errors, and the paper's claims that did not come out as it says."""
+        crashed = {model.name for model in self.lacking if model.supplied.crashed}  # explained once, under not_run
+        errors = [row for row in self.rows if row.verdict == "error" and not crashed.intersection(row.models)]
+        paper = [row for row in self.rows if row.scope == "paper"]
+        contradicted = [row for row in paper if row.verdict == "contradicted"]
+        doubted = [row for row in paper if row.verdict == "holds" and self.failed_audits(row)]
+        return errors + contradicted + doubted
 
     def mode_of(self, name: str) -> str:
         return self.models[name].mode if name in self.models else "not run"
@@ -127,7 +160,10 @@ class Results:
             found.append("Every selected claim was skipped, so nothing was judged.")
         if unread := [name for name, corpus in self.corpora.items() if corpus.failed]:
             found.append(f"Could not read the {' or '.join(unread)} corpus.")
-        if garbled := {row.subject for row in self.rows if row.unreadable and row.scope == "paper"}:
+        if self.baseline is not None:
+            found += departures(self.rows, self.baseline)
+        unknown = [row for row in self.rows if row.name not in (self.baseline or {})]
+        if garbled := {row.subject for row in unknown if row.unreadable and row.scope == "paper"}:
             found.append(
                 f"The answers of {', '.join(sorted(garbled - {PANEL}) or ['a paper checkpoint'])} cannot be read."
             )

@@ -1,8 +1,11 @@
 """A checkpoint's files, on the Hugging Face Hub or in its cache."""
 
+import json
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import huggingface_hub as hf
@@ -45,23 +48,64 @@ def current(model: Model) -> Weights:
     }
     missing = tuple(name for name, path in found.items() if not isinstance(path, str))
     folder = None if missing else Path(str(found["config.json"])).parent
-    return Weights(info.sha, folder, parameters, missing, sum(sizes[name] for name in missing))
+    licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), None)
+    return Weights(
+        info.sha, folder, parameters, missing, sum(map(sizes.__getitem__, missing)), licence, bool(info.gated)
+    )
 
 
-def check_download(model: Model, weights: Weights) -> None:
-    """Find out now, not after hours on other models, that a download would be refused or not fit."""
+def layers(model: Model, weights: Weights) -> int | None:
+    """From config.json, which is fetched past the cache if need be."""
+    with suppress(Unavailable), _explained(model), tempfile.TemporaryDirectory() as scratch:
+        fetch = partial(hf.hf_hub_download, model.source, "config.json", revision=weights.id, cache_dir=scratch)
+        config = weights.folder / "config.json" if weights.folder else Path(fetch())
+        return int(json.loads(config.read_bytes())["num_hidden_layers"])
+    return None
+
+
+def check_access(model: Model, weights: Weights) -> None:
+    """Find out now, not after hours on other models, that a download would be refused."""
     with _explained(model):
         hf.get_hf_file_metadata(hf.hf_hub_url(model.source, "config.json", revision=weights.id), timeout=TIMEOUT)
+
+
+def free_disk() -> int:
     cache = Path(hf.constants.HF_HUB_CACHE).absolute()
-    free = shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
-    if weights.download_bytes > free:
+    return shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
+
+
+def check_disk(size: int, promised: int = 0) -> None:
+    """`promised` is what the run's earlier downloads will take and keep."""
+    if size > (free := free_disk()) - promised:
+        others = f", of which this run's other downloads take {promised / GB:.1f} GB" * bool(promised)
+        offer = "Pass --delete-weights to keep only the evidence of each model, make" if size <= free else "Make"
         raise Unavailable(
-            f"its download is {weights.download_bytes / GB:.0f} GB, and {cache} has {free / GB:.0f} GB free. "
-            "Make room, or set HF_HOME to a larger disk."
+            f"its download is {size / GB:.1f} GB, and {hf.constants.HF_HUB_CACHE} has {free / GB:.1f} GB free{others}. "
+            f"{offer} room, or set HF_HOME to a larger disk."
         )
 
 
+def delete_download(model: Model, weights: Weights) -> None:
+    """Only the files that were absent before this run."""
+    if weights.download:
+        cache = hf.scan_cache_dir()
+        ours = [
+            one
+            for repo in cache.repos
+            for one in repo.revisions
+            if (repo.repo_id, one.commit_hash) == (model.source, weights.id)
+        ]
+        fetched = [
+            file
+            for one in ours
+            for file in one.files
+            if str(file.file_path.relative_to(one.snapshot_path)) in weights.download
+        ]
+        cache.delete_files(*fetched).execute()
+
+
 def download(model: Model, weights: Weights) -> Path:
+    check_disk(weights.download_bytes)
     with _explained(model):
         # By revision, not commit, so that the cache can resolve that name when offline.
         folder = Path(

@@ -1,10 +1,12 @@
 """What this machine can hold."""
 
 import json
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import psutil
@@ -55,7 +57,9 @@ def free_ram() -> int:
 @cache
 def this_machine() -> Machine:
     """Asks torch in a process of its own, so that pytest holds neither torch nor a CUDA context."""
-    asked = subprocess.run([sys.executable, "-m", "listcount.engine.cards"], capture_output=True, text=True)
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or version("torch").endswith("+cpu"):
+        return Machine(free_ram(), [])  # that takes seconds, and the answer is known
+    asked = subprocess.run([sys.executable, "-P", "-m", "listcount.engine.cards"], capture_output=True, text=True)
     if asked.returncode:
         raise Unavailable(f"torch does not start here: {asked.stderr.strip().rpartition(chr(10))[2]}")
     return Machine(free_ram(), json.loads(asked.stdout.splitlines()[-1]))

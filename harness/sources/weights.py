@@ -25,6 +25,8 @@ class Weights:
     parameters: int
     download: tuple[str, ...] = ()  # files still to fetch...
     download_bytes: int = 0  # ...and their size
+    licence: str | None = None
+    gated: bool = False
 
 
 def weight_files(names: Iterable[str]) -> list[str]:

@@ -15,7 +15,7 @@ class Variant(BaseModel, frozen=True):
     """All that can change an answer, but for the prompt."""
 
     weights: str  # a Hub commit or a folder's content hash; either covers the tokenizer and template
-    precision: Precision
+    precision: Precision | None  # None for a served model, whose `weights` only say where it was served
     chat: bool
     reasoning: bool
     remote_code: bool
@@ -23,7 +23,7 @@ class Variant(BaseModel, frozen=True):
     stop_rule: int
 
     @classmethod
-    def of(cls, model: Model, weights: str, precision: Precision, decoding: Decoding) -> "Variant":
+    def of(cls, model: Model, weights: str, precision: Precision | None, decoding: Decoding) -> "Variant":
         return cls(
             weights=weights,
             precision=precision,
@@ -45,13 +45,14 @@ class Manifest(BaseModel, frozen=True):
     variant: Variant
     source: str
     revision: str
+    endpoint: str | None = None
     architecture: str
-    fallback: str | None  # why plain `generate` was used
-    layers: int  # 0 with a fallback
-    post_norm: bool
+    fallback: str | None  # why the fast path was not used
+    layers: int = 0  # 0 with a fallback
+    post_norm: bool = False
     own_settings: dict[str, Any] = {}  # the penalties that the checkpoint ships, which the suite leaves off
-    sample_text: str  # one prompt, rendered...
-    sample_tokens: list[int]  # ...and tokenized
+    sample_text: str = ""  # one prompt, rendered...
+    sample_tokens: list[int] = []  # ...and tokenized
     device: str
     versions: dict[str, str]
     synthetic: bool = False  # made up to test the suite; every report of it says so

@@ -1,24 +1,34 @@
 """Whether a model's answers can support a verdict at all."""
 
+from collections.abc import Iterator
+
 from listcount.analysis.behaviour import accuracy
 from listcount.analysis.generations import Generations
 from listcount.verdicts.thresholds import Gates
 
+Check = tuple[bool, str]  # whether a gate is met, and a clause about the model
+
+
+def readability(answers: Generations, gates: Gates) -> Iterator[Check]:
+    if gates.cut_off is not None and gates.cut_off < 1:
+        share = float(answers.truncated.mean())
+        yield share <= gates.cut_off, f"{share:.0%} of its turns were cut off, and at most {gates.cut_off:.0%} may be"
+    if gates.answered:
+        share = float(answers.answered.mean())
+        yield share >= gates.answered, f"{share:.0%} of its turns hold an integer, and {gates.answered:.0%} must"
+
 
 def unreadable(answers: Generations, gates: Gates) -> str | None:
-    if gates.cut_off is not None and (share := answers.truncated.mean()) > gates.cut_off:
-        return f"{share:.0%} of its turns were cut off, and at most {gates.cut_off:.0%} may be"
-    if gates.answered is not None and (share := answers.answered.mean()) < gates.answered:
-        return f"{share:.0%} of its turns hold an integer, and {gates.answered:.0%} must"
-    return None
+    return next((clause for met, clause in readability(answers, gates) if not met), None)
 
 
-def unmet(answers: Generations, gates: Gates, level: float) -> str | None:
-    """The first gate that is not met, as a clause about the model."""
-    if reason := unreadable(answers, gates):
-        return reason
-    if gates.wrongs is not None and len(answers.wrongs) < gates.wrongs:
-        return f"it gave {len(answers.wrongs)} wrong integers, and {gates.wrongs} are needed"
-    if gates.beats_chance and (overall := accuracy(answers)).interval(level)[0] <= 1 / len(answers.by_length()):
-        return f"its accuracy of {overall.value:.2f} is not clearly above chance, so a lack of effect says nothing"
-    return None
+def checks(answers: Generations, gates: Gates, level: float) -> Iterator[Check]:
+    yield from readability(answers, gates)
+    if gates.wrongs is not None:
+        count = len(answers.wrongs)
+        yield count >= gates.wrongs, f"it gave {count} wrong integers, and {gates.wrongs} are needed"
+    if gates.beats_chance:
+        overall = accuracy(answers)
+        met = overall.interval(level)[0] > 1 / len(answers.by_length())
+        how = "above chance" if met else "not clearly above chance, so a lack of effect says nothing"
+        yield met, f"its accuracy of {overall.value:.2f} is {how}"

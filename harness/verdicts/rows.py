@@ -11,6 +11,10 @@ Verdict = Literal["holds", "contradicted", "inconclusive", "not_applicable", "no
 Magnitude = Literal["agrees", "differs"]
 
 
+def case_name(claim: str, models: list[str]) -> str:
+    return f"{claim}[{'+'.join(models)}]"
+
+
 class Case(BaseModel):
     id: str
     models: list[str]
@@ -20,6 +24,10 @@ class Case(BaseModel):
     statement: str
     bears_on: list[str] = []  # for an audit, the claims that it is a control for
     undefined: str | None = Field(default=None, exclude=True)  # why it cannot apply, if that is known at collection
+
+    @property
+    def name(self) -> str:
+        return case_name(self.id, self.models)
 
 
 class Measure(BaseModel):
@@ -31,11 +39,19 @@ class Measure(BaseModel):
     paper: float | tuple[float, float] | None
 
 
+class Gate(BaseModel):
+    of: str  # the answers or the measure that it is on
+    met: bool
+    says: str
+
+
 class Row(Case):
     verdict: Verdict
     magnitude: Magnitude | None = None
     reason: str
     measures: list[Measure] = []
+    gates: list[Gate] = []
+    evidence: list[str] = []  # the recipes and corpora that it rests on
     unreadable: bool = False  # too few of the answers hold an integer
 
     @classmethod

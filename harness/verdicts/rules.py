@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from listcount.analysis.estimates import Estimate, z_score
 from listcount.analysis.generations import Generations
 from listcount.prompts.protocol import MAX_SIZE, PAPER_SIZE
-from listcount.verdicts.gates import unmet, unreadable
-from listcount.verdicts.rows import Case, Magnitude, Measure, Row, Verdict
+from listcount.verdicts.gates import checks, unreadable
+from listcount.verdicts.rows import Case, Gate, Magnitude, Measure, Row, Verdict
 from listcount.verdicts.thresholds import Confidence, Figure, Threshold, Thresholds
 
 Measured = Estimate | Mapping[int, Estimate] | Mapping[str, Estimate]  # several estimates can share a threshold
@@ -30,33 +31,33 @@ def judge(
     size: int,
 ) -> Row:
     confidence, gates = thresholds.rules.confidence, thresholds.gates_of(case.id)
-    parts, measures, magnitudes = [], [], []
-    faults = [
-        f"{model} cannot be judged: {clause}."
-        for model, its_answers in answers
-        if (clause := unmet(its_answers, gates, confidence.holds))
-    ]
-    if size < (gates.size or 0):
-        faults.append(f"Its result depends on the amount of training data, so it needs --size={gates.size} or more.")
+    level, parts, measures, magnitudes = confidence.holds, [], [], []
+    seen = [Gate(of=name, met=met, says=says) for name, its in answers for met, says in checks(its, gates, level)]
+    if gates.size:
+        says = f"it depends on the amount of training data, and needs --size={gates.size} or more"
+        seen.append(Gate(of="The claim", met=size >= gates.size, says=says))
     for name, given in measured.items():
         threshold = thresholds.claims[case.id].measures[name]
         figure = threshold.paper.get(case.subject) if case.scope == "paper" else None
         several = {name: given} if isinstance(given, Estimate) else {f"{name}[{k}]": v for k, v in given.items()}
         for label, estimate in several.items():
-            measures.append(measure(label, estimate, figure, confidence.holds))
+            measures.append(measure(label, estimate, figure, level))
             if threshold.stated:
                 part = decide(label, estimate, threshold, confidence)
                 parts.append(part if threshold.sampled else replace(part, growth=math.inf))
-                if estimate.n < (gates.lists or 0):
-                    faults.append(f"{label} rests on {estimate.n} lists, and {gates.lists} are needed.")
+                if gates.lists:
+                    says = f"it rests on {estimate.n} lists, and {gates.lists} are needed"
+                    seen.append(Gate(of=label, met=estimate.n >= gates.lists, says=says))
             if figure and math.isfinite(estimate.value):
                 magnitudes.append(compare(estimate, figure, threshold.tolerance or 0, confidence.agrees, size))
-    if faults:
+    shown: dict[str, Any] = dict(case) | {"measures": measures, "gates": seen}
+    if unmet := [gate for gate in seen if not gate.met]:
         garbled = any(unreadable(its_answers, gates) for _, its_answers in answers)
-        return Row(**dict(case), verdict="inconclusive", reason=faults[0], measures=measures, unreadable=garbled)
+        reason = f"{unmet[0].of} cannot be judged: {unmet[0].says}."
+        return Row(**shown, verdict="inconclusive", reason=reason, unreadable=garbled)
     verdict, reason = combine(parts, size)
     magnitude: Magnitude | None = "differs" if "differs" in magnitudes else "agrees" if magnitudes else None
-    return Row(**dict(case), verdict=verdict, magnitude=magnitude, reason=reason, measures=measures)
+    return Row(**shown, verdict=verdict, magnitude=magnitude, reason=reason)
 
 
 def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Confidence) -> Part:

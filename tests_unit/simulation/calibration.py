@@ -30,7 +30,7 @@ class Tally:
 
     def rates(self, claim):
         """At its worst model or variant: holds when true, contradicted when true, holds when false."""
-        true = [one for (id_, _), one in self.true.items() if id_ == claim and not one["not_applicable"]]
+        true = [one for (id_, _), one in self.true.items() if id_ == claim and one["not_applicable"] < self.seeds]
         false = [one for (id_, _), one in self.false.items() if id_ == claim]
         counts = min(one["holds"] for one in true), max(one["contradicted"] for one in true)
         return tuple(count / self.seeds for count in (*counts, max(one["holds"] for one in false)))

@@ -1,0 +1,96 @@
+"""--plan: what a run would take, and which claims it could decide."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from textwrap import fill
+
+from listcount.plugin.run import Order, Run
+from listcount.plugin.supplying import survey
+from listcount.recipes.book import RECIPES
+from listcount.recipes.corpora import obstacle
+from listcount.recipes.sites import Site
+from listcount.recipes.supply import Supplied, Supplier
+from listcount.sources import hub
+from listcount.sources.machine import GB, memory_needed
+
+MOST_LAYERS = 128  # taken when a model's config cannot be read
+
+
+def plan(run: Run, site: Site) -> Iterator[str]:
+    suppliers, surveys = survey(run, site)
+    for name in run.wanted:
+        if name in suppliers:
+            yield from _model(suppliers[name], surveys[name])
+    by_need: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for order in run.orders.values():
+        if not order.case.undefined:
+            by_need[_need(run, order, surveys)][order.case.id].append(order.case.subject)
+    for need, claims in sorted(by_need.items(), key=lambda item: bool(item[0])):
+        yield f"{f'Cannot be decided ({need})' if need else 'Can be decided'}: {len(claims)} claims"
+        listed = claims if need else [f"{claim}[{','.join(subjects)}]" for claim, subjects in claims.items()]
+        yield fill(
+            ", ".join(listed),
+            118,
+            initial_indent="  ",
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    yield "Nothing was run. A claim can still turn out inconclusive, or not applicable to a model."
+
+
+def _model(supplier: Supplier, found: Supplied | None) -> Iterator[str]:
+    model, weights = supplier.model, supplier.weights
+    yield f"{supplier.name} ({model.source})"
+    if found and not found.problem:
+        yield "  Its evidence is stored: nothing to download, and 0 prompts to run."
+        return
+    if not model.endpoint:
+        yield from _cost(supplier)
+    prompts, further = _work(supplier, (weights and hub.layers(model, weights)) or MOST_LAYERS)
+    yield f"  to run:   at most {prompts:,} prompts, and at most {further:,} reruns for interventions and controls"
+    if found:
+        yield f"  It cannot be run here: {found.problem}"
+
+
+def _cost(supplier: Supplier) -> Iterator[str]:
+    """From the Hub or the folder; failing that, from the fixture."""
+    model, weights = supplier.model, supplier.weights
+    parameters = weights.parameters if weights else (model.billions or 0) * 1e9
+    precision = (supplier.variant and supplier.variant.precision) or model.precision or "bf16"
+    download = weights.download_bytes if weights else 2 * parameters
+    gated = "; gated, so accept it and set HF_TOKEN" if model.gated or (weights and weights.gated) else ""
+    yield f"  download: {download / GB:.1f} GB" if parameters else "  download: not known"
+    yield (
+        f"  memory:   {memory_needed(parameters, precision) / GB:.1f} GB in {precision}"
+        if parameters
+        else "  memory:   not known"
+    )
+    yield f"  licence:  {(weights and weights.licence) or 'not known here'}{gated}"
+
+
+def _work(supplier: Supplier, layers: int) -> tuple[int, int]:
+    """The prompts with no stored answer, and a bound on the work that depends on their answers."""
+    shelf, study, missing = supplier.shelf, supplier.study, supplier.missing()
+    prompts, further = set(), 0
+    for recipe in map(RECIPES.__getitem__, missing):
+        if recipe.most:
+            known = shelf.manifests() and not {*recipe.needs} & {*missing}
+            further += len(recipe.todo(shelf, study)) if known else recipe.most(study, layers)
+        else:
+            prompts |= {(recipe.way, one.text) for one in recipe.todo(shelf, study) if hasattr(one, "text")}
+    return len(prompts), further
+
+
+def _need(run: Run, order: Order, surveys: dict[str, Supplied | None]) -> str:
+    """What stands between this run and a verdict."""
+    for found in filter(None, map(surveys.get, order.case.models)):
+        if found.closed and any(RECIPES[recipe].insides for recipe in order.recipes):
+            return found.closed
+        if {*order.recipes} - {*found.done}:
+            return "a model is lacking"
+    for name in order.corpora:
+        if problem := obstacle(getattr(run.study.protocol.corpora, name), run.store, run.compute, run.stream_corpora):
+            return problem.rstrip(".")
+    size = run.thresholds.gates_of(order.case.id).size or 0
+    return f"--size={size} or more is needed" if run.study.size < size else ""

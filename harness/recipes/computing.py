@@ -1,0 +1,70 @@
+"""Computing what several models lack: downloads one at a time, and jobs as their site allows."""
+
+import getpass
+import sys
+import tempfile
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from listcount.errors import Unavailable
+from listcount.recipes.job import STOPPED, JobFailed, JobStopped
+from listcount.recipes.supply import Supplied, Supplier
+from listcount.sources import hub
+from listcount.store.files import digest
+
+
+class Computing:
+    def __init__(self, delete_weights: bool) -> None:
+        self.delete_weights = delete_weights
+        self.stopped = False
+
+    def run(self, suppliers: list[Supplier]) -> dict[str, Supplied]:
+        found: dict[str, Supplied] = {}
+        jobs: dict[str, Future[Supplied]] = {}
+        with ThreadPoolExecutor(max(len(suppliers), 1)) as pool:
+            try:
+                for one in suppliers:
+                    # Each job that ends may delete its weights, and so make room.
+                    while one.download_bytes > hub.free_disk() and (busy := [j for j in jobs.values() if not j.done()]):
+                        wait(busy, return_when=FIRST_COMPLETED)
+                    try:
+                        jobs[one.name] = pool.submit(self._compute, one, one.fetch())
+                    except Unavailable as failure:
+                        found[one.name] = one.supplied(str(failure))
+                return found | {name: job.result() for name, job in jobs.items()}
+            except BaseException:  # Ctrl-C
+                self.stopped = True
+                while wait(jobs.values(), timeout=0).not_done:
+                    for one in suppliers:
+                        one.site.stop()
+                    wait(jobs.values(), timeout=5)
+                raise
+
+    def _compute(self, one: Supplier, folder: Path | None) -> Supplied:
+        try:
+            with self._lock(one):
+                if one.missing():
+                    one.site.run(one.name, one.job(folder))
+        except (Unavailable, JobFailed, OSError) as failure:
+            return one.supplied(str(failure), crashed=not isinstance(failure, Unavailable))
+        supplied = one.supplied("its process ended with work undone.", crashed=True)
+        if self.delete_weights and one.weights and not supplied.problem:
+            hub.delete_download(one.model, one.weights)
+        return supplied
+
+    def _lock(self, one: Supplier) -> AbstractContextManager[object]:
+        """Keeps two runs on this machine from doing the same work. It ends with its process, so it is never stale."""
+        name = digest(f"{getpass.getuser()} {one.shelf.folder.resolve()}".encode())
+        lock, told = FileLock(Path(tempfile.gettempdir(), f"listcount-{name}.lock")), False
+        while not self.stopped:
+            try:
+                return lock.acquire(timeout=0.5)
+            except Timeout:
+                if not told:
+                    tqdm.write(f"{one.name}: waiting for another run that is computing it", sys.stderr)
+                told = True
+        raise JobStopped(STOPPED)
