@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: replicate test test-real calibrate lint
+.PHONY: replicate test test-real test-oldest calibrate benchmark lint
 
 replicate: .venv/installed  ## judge the claims; pass options with ARGS="--models=small"
 	$(BIN)/pytest claims/ -n 4 $(ARGS)
@@ -13,14 +13,23 @@ test: .venv/installed-dev  ## the harness's own tests, on tiny models
 test-real: .venv/installed-dev  ## the same answers as `generate` on real weights (a 4 GB download)
 	$(BIN)/pytest tests_unit/ -m real $(ARGS)
 
+# Laid over the pinned version. The tests' child processes inherit it.
+test-oldest: .venv/installed-dev  ## the engine's tests on the oldest supported transformers
+	$(BIN)/pip install --quiet --upgrade --no-deps --target build/oldest transformers==5.17.0 huggingface-hub==1.33.0 httpx httpcore
+	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest -n 2 $(patsubst %,tests_unit/test_%.py,decoding editing insides loading turns docs)
+
 calibrate: .venv/installed-dev  ## how often the rules are right, on simulated models; rewrites docs/calibration.md
 	$(BIN)/python tests_unit/calibrate.py $(ARGS)
+
+benchmark: .venv/installed  ## speed beside lm-evaluation-harness and nnsight; see docs/performance.md
+	$(INSTALL) '.[benchmark]'
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 # mypy and import-linter need the three source folders as the one package that they install as.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build
+	rm -rf build/site build/lib
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --target build/site .
 	MYPYPATH=build/site $(BIN)/mypy --package listcount
 	PYTHONPATH=build/site $(BIN)/lint-imports --no-cache

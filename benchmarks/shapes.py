@@ -25,6 +25,7 @@ KEYS = (
 SHAPES: dict[str, tuple[str, tuple[int, ...], dict[str, Any], str]] = {
     "qwen_32b": ("qwen2", (5120, 27648, 64, 40, 8, 152064), {}, SYSTEM + TURNS),
     "gemma_27b": ("gemma2", (4608, 36864, 46, 32, 16, 256000), {"head_dim": 128, "query_pre_attn_scalar": 144}, TURNS),
+    "tiny_gemma": ("gemma2", (256, 1024, 8, 4, 2, 4096), {"head_dim": 64, "query_pre_attn_scalar": 64}, TURNS),
 }
 
 
@@ -34,15 +35,17 @@ def build(name: str, protocol: Protocol) -> tuple[Any, Any]:
     sized = dict(zip(KEYS, sizes, strict=True)) | extra
     config = AutoConfig.for_model(kind, tie_word_embeddings=False, eos_token_id=1, pad_token_id=None, **sized)
     torch.manual_seed(0)
+    dtype = torch.bfloat16 if torch.cuda.is_available() else torch.float32
     with torch.device("cuda" if torch.cuda.is_available() else "cpu"), torch.no_grad():
         attention = "eager" if kind == "gemma2" else "sdpa"
-        network = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16, attn_implementation=attention)
+        network = AutoModelForCausalLM.from_config(config, dtype=dtype, attn_implementation=attention)
         # Large embeddings survive to the last layer, so the head can read off the previous token.
         embed, head = network.model.embed_tokens, network.lm_head.weight
         embed.weight.normal_(std=50 / getattr(embed, "scalar_embed_scale", 1))
         newline, one, *seconds = tokenizer.convert_tokens_to_ids(["Ċ", "1", "0", "2", "4"])
         for before, after in [(newline, [one]), (one, seconds), *((second, [1]) for second in seconds)]:
-            head[after] += embed.weight[before] / embed.weight[before].std() / 200
+            head[after] += embed.weight[before] / embed.weight[before].std() * 25 / config.hidden_size
+    network.generation_config.repetition_penalty = 1.05 if kind == "qwen2" else 1  # so that its audit is timed
     make_greedy(network)
     return network.eval(), tokenizer
 
@@ -52,7 +55,7 @@ def _tokenizer(protocol: Protocol, template: str) -> Any:
     core = Tokenizer(models.BPE())
     bytewise = pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.pre_tokenizer, core.decoder = bytewise, decoders.ByteLevel()
-    frequent = [template, protocol.ask, *(f" {word}" for word in protocol.pools["common_words"])]
+    frequent = [template, protocol.asks.default, *(f" {word}" for word in protocol.pools["common_words"])]
     others = [f" {word}" for pool in protocol.pools.values() for word in pool]
     trainer = trainers.BpeTrainer(
         vocab_size=2600, special_tokens=["<turn>", "<end>"], initial_alphabet=bytewise.alphabet(), show_progress=False

@@ -84,7 +84,7 @@ def test_every_claim_is_judged_from_one_load_and_again_from_the_store(suite):
     assert outcome.rows["audit_probe_beats_untrained", str(folder)]["scope"] == "audit"
     assert {key[0] for key, row in outcome.rows.items() if row["verdict"] == "not_run"} == CORPUS_CLAIMS
     assert len({(line["ask"], line["prompt"]) for line in outcome.answers}) == len(outcome.answers)
-    assert {line["ask"] for line in outcome.answers} == {*dict(tiny.PROTOCOL.asks), "own_settings"}
+    assert {line["ask"] for line in outcome.answers} == {*dict(tiny.PROTOCOL.asks), "own_settings", "padded"}
     rows, files = outcome.rows, sorted(suite.evidence.rglob("*"))
     (suite.folder / "torch.py").write_text("raise SystemExit('torch was imported')")
     assert suite(f"--models={folder}", "--size=2", "--no-compute", claims=["claims/"]).rows == rows

@@ -37,6 +37,13 @@ def test_every_fast_architecture_is_tested():
     assert set(check.ARCHITECTURES) == set(tiny.ARCHITECTURES)
 
 
+@pytest.mark.parametrize("kind", ["mistral", "gemma2"])
+def test_the_attention_meant_for_a_gpu_gives_the_same_answers(kind, monkeypatch):
+    monkeypatch.setattr(decode, "on_gpu", lambda network: True)
+    engine = tiny.engine(tiny.network(kind))
+    assert_like_generate(engine, PROMPTS[:12], engine.answer(PROMPTS[:12]))
+
+
 @pytest.mark.parametrize("chat", [True, False])
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_same_answers_as_generate(kind, chat):

@@ -1,15 +1,20 @@
 """Captured states, the lens and the block split, against plain hooks on per-prompt forward passes."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 import tiny
 import torch
 from test_loading import loaded
 from tiny import PROMPTS
+from torch.overrides import TorchFunctionMode
 
+from listcount.edits import Edit
 from listcount.engine import check, guess, sites
 from listcount.engine.decode import Decoder
 from listcount.engine.memory import Limits
+from listcount.engine.turn import Turn
 from listcount.prompts.padding import padded
 from listcount.recipes import readout, residuals
 from listcount.recipes.book import RECIPES, with_needs
@@ -55,13 +60,13 @@ def test_writes_add_up_and_the_last_lens_is_the_logits(engine):
         embedded = engine.network.model.embed_tokens(torch.tensor(turn.prompt[-1:])).detach()
         close(embedded + (attention + mlp).cumsum(0), residual)
         logits = plain(engine.network, turn.prompt)[1]
-        close(np.log(engine.chances(turn, list(range(400)))), logits.log_softmax(0)[:400])
+        close(np.log(engine.chances([copy(turn)], [list(range(400))])[0]), logits.log_softmax(0)[:400])
 
-        trace = engine.trace(turn, 20, 21)
+        [trace] = engine.traces([turn], [[20, 21]])
         close(np.log([trace["right"][-1], trace["wrong"][-1]]), logits.log_softmax(0)[[20, 21]])
         # With the embedding's share, the shifts sum to the difference of the logits before any cap.
         turn.states = torch.stack([residual, embedded.expand_as(mlp), mlp])
-        total = sum(trace["attention"]) + sum(trace["mlp"]) + engine.trace(turn, 20, 21)["attention"][0]
+        total = sum(trace["attention"]) + sum(trace["mlp"]) + engine.traces([turn], [[20, 21]])[0]["attention"][0]
         uncapped = engine.network.lm_head(engine.network.model.norm(residual[-1])).detach()
         close(total, uncapped[21] - uncapped[20])
 
@@ -188,3 +193,23 @@ def test_recipes_come_after_what_they_need():
     for at, recipe in enumerate(RECIPES.values()):
         assert set(recipe.needs) <= set(list(RECIPES)[:at])
     assert [name for name, recipe in RECIPES.items() if recipe.make][-1] == "untrained_residuals"
+
+
+class Transfers(TorchFunctionMode):
+    """Counts the calls that would make a GPU wait for the host."""
+
+    count = 0
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        self.count += func.__name__ in ("cpu", "to", "item", "tolist", "__bool__", "__int__", "__float__")
+        return func(*args, **(kwargs or {}))
+
+
+def test_a_pass_and_a_lens_wait_on_the_host_no_more_for_more_rows():
+    engine, counts = tiny.engine(), []
+    for rows in (2, 30):
+        turns = [Turn(engine.codec, at, [5 + at, 9, 9], one_token=True, edit=Edit(2, -0.5)) for at in range(rows)]
+        with Transfers() as transfers:
+            engine.traces(list(engine.run(turns, sites.STREAMS)), [[20, 21]] * rows)
+        counts.append(transfers.count)
+    assert 0 < counts[0] == counts[1]

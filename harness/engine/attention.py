@@ -4,7 +4,6 @@ A pass is one flat run of tokens, so the layers compute no padding. Each token's
 sit in a numbered slot, and a row is the list of its slots: rows that share a prefix share slots.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,7 +24,7 @@ class Cache:
     def __init__(self, size: int) -> None:
         self.size = self.free = size
         self.users = np.zeros(size, dtype=np.int32)
-        self.layers: dict[int, tuple[Tensor, Tensor]] = {}  # each [slot, kv_head, dim]
+        self.layers: dict[int, tuple[Tensor, Tensor]] = {}  # each [kv_head, slot, dim]
 
     def take(self, count: int) -> Slots:
         # The lowest slots go first: on a CPU, pages that are never touched take no memory.
@@ -44,12 +43,10 @@ class Cache:
 
     def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         if layer not in self.layers:
-            self.layers[layer] = (
-                key.new_empty(self.size, *key.shape[1:]),
-                value.new_empty(self.size, *value.shape[1:]),
-            )
+            shape = key.shape[1], self.size, key.shape[2]
+            self.layers[layer] = key.new_empty(shape), value.new_empty(shape)
         keys, values = self.layers[layer]
-        return keys.index_copy_(0, slots, key), values.index_copy_(0, slots, value)
+        return keys.index_copy_(1, slots, key.transpose(0, 1)), values.index_copy_(1, slots, value.transpose(0, 1))
 
 
 @dataclass
@@ -64,8 +61,8 @@ class Feed:
 class Pass:
     """The layout of one forward pass, and its attention."""
 
-    def __init__(self, feeds: list[Feed], cache: Cache, most_keys: int) -> None:
-        self.cache = cache
+    def __init__(self, feeds: list[Feed], cache: Cache, most_keys: int, gpu: bool) -> None:
+        self.cache, self.gpu = cache, gpu
         counts = np.array([len(feed.tokens) for feed in feeds])
         ends = counts.cumsum()
         self.tokens = torch.tensor([token for feed in feeds for token in feed.tokens])
@@ -73,7 +70,9 @@ class Pass:
         self.written = _join([feed.slots[-len(feed.tokens) :] for feed in feeds])
         self.reads = _join([np.arange(end - feed.reads, end) for feed, end in zip(feeds, ends, strict=True)])
         self.groups = []  # (query tokens [row, query], key slots [row, key])
-        for rows in _alike(feeds, most_keys):
+        for rows in _alike(
+            feeds, most_keys, padding=4 if gpu else 1.5
+        ):  # a GPU would rather pad than launch more kernels
             # Padding repeats a row's last query and its first key; the mask hides that key.
             queries = np.minimum((ends - counts)[rows, None] + np.arange(counts[rows].max()), ends[rows, None] - 1)
             width = -(-max(len(feeds[row].slots) for row in rows) // 8) * 8  # CUDA kernels want a multiple of 8
@@ -96,16 +95,17 @@ class Pass:
             rows, count = queries.shape
             # The heads that share a key head become extra queries, so no key is repeated.
             q = query.index_select(0, queries.flatten()).view(rows, count, kv_heads, -1, dim)
-            q = q.transpose(1, 2).flatten(2, 3)
-            k, v = (x.index_select(0, slots).view(rows, -1, kv_heads, dim).transpose(1, 2) for x in (keys, values))
-            if cap is None:
-                mixed = scaled_dot_product_attention(q, k, v, mask, scale=scale)
-            else:
-                scores = torch.tanh(q @ k.mT * scale / cap) * cap + mask
-                mixed = scores.softmax(-1, dtype=torch.float32).to(v.dtype) @ v
-            out.index_copy_(
-                0, queries.flatten(), mixed.unflatten(2, (count, -1)).transpose(1, 2).reshape(-1, heads, dim)
-            )
+            q = q.permute(2, 0, 1, 3, 4).flatten(2, 3)
+            k, v = (x.index_select(1, slots).view(kv_heads, rows, -1, dim) for x in (keys, values))
+            if cap is None and self.gpu:
+                by_row = (x.transpose(0, 1) for x in (q, k, v))
+                mixed = scaled_dot_product_attention(*by_row, mask[:, None], scale=scale).transpose(0, 1)
+            else:  # sdpa has no soft cap, and on a CPU it is the slower for rows this short
+                scores = (q @ k.mT).mul_(scale)
+                scores = scores if cap is None else scores.div_(cap).tanh_().mul_(cap)
+                mixed = scores.add_(mask).softmax(-1, dtype=torch.float32).to(v.dtype) @ v
+            by_token = mixed.unflatten(2, (count, -1)).permute(1, 2, 0, 3, 4)
+            out.index_copy_(0, queries.flatten(), by_token.reshape(-1, heads, dim))
         return out
 
     def _place(
@@ -117,7 +117,7 @@ class Pass:
             groups = []
             for queries, slots in self.groups:
                 at = self.positions[queries].to(device).repeat_interleave(share, dim=1)
-                back = at[:, None, :, None] - torch.arange(slots.shape[1], device=device)
+                back = at[:, :, None] - torch.arange(slots.shape[1], device=device)
                 hidden = (back < 0) | (back >= window) if window else back < 0
                 mask = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
                 groups.append((queries.to(device), slots.flatten().to(device), mask))
@@ -129,19 +129,21 @@ def _join(parts: list[Slots]) -> Tensor:
     return torch.from_numpy(np.concatenate(parts))
 
 
-def _alike(feeds: list[Feed], most_keys: int) -> list[list[int]]:
-    """Rows in groups of similar query count, each gathering at most about `most_keys` keys."""
-    buckets = defaultdict(list)
-    for row, feed in enumerate(feeds):
-        buckets[len(feed.tokens).bit_length() // 2].append(row)
-    groups = []
-    for rows in buckets.values():
+def _alike(feeds: list[Feed], most_keys: int, padding: float) -> list[list[int]]:
+    """Rows in groups whose query counts are within a factor, each gathering at most about `most_keys` keys."""
+    groups: list[list[int]] = []
+    for row in sorted(range(len(feeds)), key=lambda row: -len(feeds[row].tokens)):
+        if not groups or len(feeds[row].tokens) * padding < len(feeds[groups[-1][0]].tokens):
+            groups.append([])
+        groups[-1].append(row)
+    split = []
+    for rows in groups:
         rows.sort(key=lambda row: -len(feeds[row].slots))
         while rows:
             count = max(1, most_keys // len(feeds[rows[0]].slots))
-            groups.append(rows[:count])
+            split.append(rows[:count])
             del rows[:count]
-    return groups
+    return split
 
 
 def _attention(

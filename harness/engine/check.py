@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from listcount.engine.attention import Cache, Feed, Pass
-from listcount.engine.forward import forward, input_device
+from listcount.engine.forward import forward, input_device, on_gpu
 from listcount.engine.memory import out_of_memory
 from listcount.engine.sites import STREAMS, Watch
 from listcount.errors import one_line
@@ -48,7 +48,9 @@ def logit_error(network: Any, prompt: list[int]) -> float:
     cache = Cache(2 * size)
     prefill = [Feed(rows[0][:-1], slots[0][:-1], 1), Feed(rows[1][half:-1], slots[1][:-1], 1)]
     step = [Feed(row[-1:], held, 1) for row, held in zip(rows, slots, strict=True)]
-    ours = torch.stack([forward(network, Pass(feeds, cache, 2 * size)) for feeds in (prefill, step)], dim=1)
+    ours = torch.stack(
+        [forward(network, Pass(feeds, cache, 2 * size, on_gpu(network))) for feeds in (prefill, step)], dim=1
+    )
     theirs = network(torch.tensor(rows, device=input_device(network)), use_cache=False).logits[:, -2:]
     ours, theirs = (logits.float().cpu() for logits in (ours, theirs))
     return float((ours - theirs).norm() / (theirs - theirs.mean(-1, keepdim=True)).norm())
@@ -56,7 +58,7 @@ def logit_error(network: Any, prompt: list[int]) -> float:
 
 def write_error(network: Any, prompt: list[int]) -> float:
     """How far the attention and MLP writes are from adding up to each block's output."""
-    packed = Pass([Feed(prompt, np.arange(len(prompt)), 1)], Cache(len(prompt)), len(prompt))
+    packed = Pass([Feed(prompt, np.arange(len(prompt)), 1)], Cache(len(prompt)), len(prompt), on_gpu(network))
     watch = Watch(network, STREAMS, packed.reads)
     with watch.hooked():
         forward(network, packed)

@@ -1,8 +1,9 @@
 """The fast decoding path: greedy decoding that does no work twice.
 
 Prompts run in sorted order, so each shares its longest possible prefix with the one before it.
-A row leaves when its answer is complete and a waiting one takes its place. A likely continuation
-is fed along with a row, and kept only as far as the model's own argmax agrees with it.
+A row leaves when its answer is complete and a waiting one takes its place. Passes are filled to one
+size, for which the kernels are ready. A likely continuation is fed along with a row, and kept only
+as far as the model's own argmax agrees with it.
 """
 
 from collections import deque
@@ -14,7 +15,7 @@ from accelerate.utils.memory import clear_device_cache
 
 from listcount.engine.attention import Cache, Feed, Pass, Slots
 from listcount.engine.editing import editing
-from listcount.engine.forward import forward
+from listcount.engine.forward import forward, on_gpu
 from listcount.engine.guess import DEPTH, Guesser
 from listcount.engine.memory import Limits, fit_limits, out_of_memory
 from listcount.engine.sites import Stream, Watch
@@ -32,6 +33,7 @@ class Decoder:
         self.waiting = deque(sorted(turns, key=lambda turn: (_prompt_edit(turn), turn.prompt)))
         self.live: dict[Turn, Slots] = {}
         self.guesser = Guesser()
+        self.gpu = on_gpu(network)
         longest_prompt = max(len(turn.prompt) for turn in turns)
         longest_row = longest_prompt + turns[0].codec.longest_turn
         self.fewest_slots = longest_prompt + longest_row + DEPTH  # one row can always finish
@@ -70,14 +72,19 @@ class Decoder:
         while self.waiting and room > 0:
             turn = self.waiting[0]
             before, slots = self.previous
-            shared = _shared(before, turn) if before else 0
+            shared = min(_shared(before, turn), len(slots)) if before else 0
             tokens, guess = turn.prompt[shared:] + turn.tokens, self.guesser.guess(turn.tokens)
             # A quarter of the cache is left for live rows to grow into.
             if feeds and cache.free - len(tokens) - len(guess) < cache.size // 4:
                 break
-            feeds[self.waiting.popleft()] = feed = self._feed(cache.share(slots[:shared]), tokens, guess)
-            self.live[turn] = feed.slots
-            self.previous = turn, cache.share(feed.slots[: len(turn.prompt) - 1])
+            held = cache.share(slots[:shared])
+            if shared + room < len(turn.prompt):  # it waits on, and will share this much with itself
+                feeds[turn] = feed = self._feed(held, tokens[:room], [])
+                self.previous = turn, feed.slots
+            else:
+                feeds[self.waiting.popleft()] = feed = self._feed(held, tokens, guess[: max(room - len(tokens), 0)])
+                self.live[turn] = feed.slots
+                self.previous = turn, cache.share(feed.slots[: len(turn.prompt) - 1])
             cache.release(slots)
             room -= len(feed.tokens)
         return feeds
@@ -88,7 +95,7 @@ class Decoder:
 
     def _step(self, feeds: dict[Turn, Feed]) -> bool:
         """Run one pass and take its tokens. False if it ran out of memory, and a smaller one is worth trying."""
-        packed = Pass(list(feeds.values()), self.cache, KEYS_PER_TOKEN * self.tokens)
+        packed = Pass(list(feeds.values()), self.cache, KEYS_PER_TOKEN * self.tokens, self.gpu)
         watch = Watch(self.network, self.watch, packed.reads)
         try:
             with editing(self.network, feeds), watch.hooked():
@@ -101,6 +108,8 @@ class Decoder:
             raise FloatingPointError("the model's logits are not finite")
         picks, start, watched = picked.tolist(), 0, {}
         for turn, feed in feeds.items():
+            if turn not in self.live:  # the last, with only part of its prompt
+                break
             had = len(turn.tokens)
             self._accept(turn, feed, picks[start : start + feed.reads])
             if self.watch and turn.position is not None and turn.position >= had:

@@ -27,8 +27,8 @@ def editing(network: Any, feeds: dict[Turn, Feed]) -> Iterator[None]:
         end += len(feed.tokens)
         if edit := turn.edit:
             first = 0 if edit.everywhere else len(turn.prompt) - 1
-            count = min(len(feed.tokens), len(feed.slots) - first)
-            by_layer[edit.layer].append((edit, turn.vector, range(end - count, end)))
+            if (count := min(len(feed.tokens), len(feed.slots) - first)) > 0:
+                by_layer[edit.layer].append((edit, turn.vector, range(end - count, end)))
     with ExitStack() as stack:
         for index, rows in by_layer.items():
             layer = network.model.layers[index]

@@ -78,22 +78,29 @@ class Engine:
         kept = turn.states[0]
         return (kept.view(torch.uint16) if kept.dtype == torch.bfloat16 else kept).numpy()
 
-    def chances(self, turn: Turn, tokens: list[int]) -> list[float]:
-        """The model's probability for each of some tokens, where a turn was watched."""
-        assert turn.states is not None
-        return list(lens.lens(self.network, turn.states[0, -1:], tokens)[0].tolist())
+    def chances(self, turns: list[Turn], tokens: list[list[int]]) -> list[list[float]]:
+        """The model's probability for some tokens of each turn, where it was watched."""
+        return lens.lens(self.network, _taken(turns)[:, 0, -1:], torch.tensor(tokens))[:, 0].tolist()
 
-    def trace(self, turn: Turn, right: int, wrong: int) -> dict[str, list[float]]:
-        """By layer: the lens on two tokens, and how far each write moves the logits from right to wrong."""
-        assert turn.states is not None
-        chances = lens.lens(self.network, turn.states[0], [right, wrong]).T
-        rows = lens.unembeddings(self.network, [right, wrong])
-        shifts = lens.logit_shifts(self.network, turn.states[1:], turn.states[0, -1], rows[1] - rows[0])
-        return dict(zip(("right", "wrong", *STREAMS[1:]), [*chances.tolist(), *shifts.tolist()], strict=True))
+    def traces(self, turns: list[Turn], pairs: list[list[int]]) -> list[dict[str, list[float]]]:
+        """By layer: the lens on a right and a wrong token, and how far each write moves the logits between them."""
+        states, tokens = _taken(turns), torch.tensor(pairs)
+        chances, rows = lens.lens(self.network, states[:, 0], tokens).mT, lens.unembeddings(self.network, tokens)
+        shifts = lens.logit_shifts(self.network, states[:, 1:], states[:, 0, -1], rows[:, 1] - rows[:, 0])
+        found = torch.cat([chances, shifts], dim=1).tolist()
+        return [dict(zip(("right", "wrong", *STREAMS[1:]), one, strict=True)) for one in found]
 
     def cosines(self, tokens: list[int]) -> NDArray[np.float32]:
-        rows = torch.nn.functional.normalize(lens.unembeddings(self.network, tokens), dim=-1)
+        rows = torch.nn.functional.normalize(lens.unembeddings(self.network, torch.tensor(tokens)), dim=-1)
         return (rows @ rows.T).numpy()
 
     def forget(self, seed: int) -> None:
         forget(self.network, seed)
+
+
+def _taken(turns: list[Turn]) -> torch.Tensor:
+    """[turn, stream, layer, hidden]. The turns let go of their states."""
+    states = torch.stack([turn.states for turn in turns if turn.states is not None])
+    for turn in turns:
+        turn.states = None
+    return states

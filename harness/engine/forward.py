@@ -17,7 +17,7 @@ from listcount.engine.attention import Pass
 def forward(network: Any, packed: Pass) -> Tensor:
     """The logits [read, vocabulary] at the positions that are read, and nowhere else."""
     body = network.model
-    with _packed_kernels(network):
+    with packed_kernels(network):
         hidden = body.embed_tokens(packed.tokens[None].to(input_device(network)))
         rotary = body.rotary_emb(hidden, packed.positions[None].to(hidden.device))
         for layer in body.layers:
@@ -32,6 +32,10 @@ def unembed(network: Any, hidden: Tensor) -> Tensor:
     return logits if cap is None else torch.tanh(logits / cap) * cap
 
 
+def on_gpu(network: Any) -> bool:
+    return any(weight.is_cuda for weight in network.parameters())
+
+
 def input_device(network: Any) -> torch.device:
     """Where token ids go. An offloaded embedding fetches them from the CPU itself."""
     device: torch.device = network.device
@@ -39,7 +43,7 @@ def input_device(network: Any) -> torch.device:
 
 
 @contextmanager
-def _packed_kernels(network: Any) -> Iterator[None]:
+def packed_kernels(network: Any) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(setattr, network.config, "_attn_implementation", network.config._attn_implementation)
         network.config._attn_implementation = attention.NAME

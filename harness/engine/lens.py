@@ -1,4 +1,4 @@
-"""Reading hidden states through the model's own final norm and unembedding."""
+"""Reading hidden states through the model's own final norm and unembedding, for many turns at once."""
 
 from typing import Any
 
@@ -6,17 +6,26 @@ import torch
 from accelerate.utils import align_module_device
 from torch import Tensor
 
-from listcount.engine.forward import input_device, unembed
+from listcount.engine.forward import input_device, packed_kernels, unembed
+
+LOGITS = 2**25  # made at once
 
 
 @torch.inference_mode()
-def lens(network: Any, residuals: Tensor, tokens: list[int]) -> Tensor:
-    """The probability [state, token] of some tokens, among all, from each residual [state, hidden]."""
-    return unembed(network, residuals.to(input_device(network))).float().softmax(-1)[:, tokens].cpu()
+def lens(network: Any, residuals: Tensor, tokens: Tensor) -> Tensor:
+    """The probability [turn, state, token] of each turn's tokens, among all, from residuals [turn, state, hidden]."""
+    device, states = input_device(network), residuals.shape[1]
+    step = max(LOGITS // network.config.vocab_size // states, 1)
+    found = []
+    with packed_kernels(network):
+        for some, wanted in zip(residuals.to(device).split(step), tokens.to(device).split(step), strict=True):
+            chances = unembed(network, some).float().softmax(-1)
+            found.append(chances.gather(-1, wanted.to(chances.device)[:, None].expand(-1, states, -1)))
+    return torch.cat(found).cpu()
 
 
 @torch.inference_mode()
-def unembeddings(network: Any, tokens: list[int]) -> Tensor:
+def unembeddings(network: Any, tokens: Tensor) -> Tensor:
     with align_module_device(network.lm_head):  # fetches offloaded weights
         rows: Tensor = network.lm_head.weight[tokens].float().cpu()
     return rows
@@ -24,11 +33,11 @@ def unembeddings(network: Any, tokens: list[int]) -> Tensor:
 
 @torch.inference_mode()
 def logit_shifts(network: Any, writes: Tensor, final: Tensor, difference: Tensor) -> Tensor:
-    """How far each write [..., hidden] moves a difference of two unembeddings, in logits before any soft cap.
+    """How far writes [turn, stream, layer, hidden] move each turn's difference of two unembeddings, before any soft cap.
 
     With the final residual's norm held fixed the read-out is linear, so the shifts of all writes add up.
     """
-    ones = torch.ones_like(final, device=input_device(network), dtype=torch.float32)
+    ones = torch.ones_like(final[0], device=input_device(network), dtype=torch.float32)
     gain: Tensor = network.model.norm(ones).float().cpu()
-    size: Tensor = (final.float().square().mean() + network.config.rms_norm_eps).sqrt()
-    return torch.matmul(writes.float(), gain * difference) / size
+    size: Tensor = (final.float().square().mean(-1, keepdim=True) + network.config.rms_norm_eps).sqrt()
+    return torch.einsum("tslh,th->tsl", writes.float(), gain * difference / size)

@@ -13,7 +13,7 @@ from listcount.sources.machine import free_ram
 
 # Past these, a device is no faster: tokens in a pass, and full-length rows in the cache.
 ENOUGH = {"cpu": (512, 64), "cuda": (8192, 512)}
-CPU_CACHE = 400_000_000  # bytes; RAM is shared with the workers and everything else
+CPU_CACHE = 400_000_000  # bytes, or a quarter of the weights if that is more; RAM is shared with everything else
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ def fit_limits(network: Any, longest_row: int) -> Limits:
     per_slot = 2 * config.num_hidden_layers * config.num_key_value_heads * head_dim * width // max(len(cards), 1)
     per_token = (4 * config.intermediate_size + 16 * config.hidden_size + 2 * config.vocab_size) * width
     tokens, rows = ENOUGH["cuda" if cards else "cpu"]
-    cache = free // 2 if cards else min(free // 2, CPU_CACHE)
+    cache = free // 2 if cards else min(free // 2, max(CPU_CACHE, network.get_memory_footprint() // 4))
     return Limits(max(1, min(tokens, free // 4 // per_token)), min(rows * longest_row, cache // per_slot))

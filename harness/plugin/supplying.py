@@ -32,6 +32,7 @@ def survey(run: Run, site: Site) -> tuple[dict[str, Supplier], dict[str, Supplie
 
 def supply(run: Run, site: Site, say: Callable[[str], None]) -> Supplies:
     suppliers, surveys = survey(run, site)
+    surveys |= {name: Supplied(problem=doubt) for name, one in suppliers.items() if (doubt := one.doubt())}
     if None in surveys.values():
         say("")
         for name, found in surveys.items():

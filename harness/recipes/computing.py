@@ -21,15 +21,19 @@ class Computing:
     def __init__(self, delete_weights: bool) -> None:
         self.delete_weights = delete_weights
         self.stopped = False
+        self.needed: list[str] = []  # the weights of each model with work undone; two fixtures can share them
 
     def run(self, suppliers: list[Supplier]) -> dict[str, Supplied]:
+        self.needed = [one.weights.id for one in suppliers if one.weights]
         found: dict[str, Supplied] = {}
         jobs: dict[str, Future[Supplied]] = {}
         with ThreadPoolExecutor(max(len(suppliers), 1)) as pool:
             try:
                 for one in suppliers:
-                    # Each job that ends may delete its weights, and so make room.
-                    while one.download_bytes > hub.free_disk() and (busy := [j for j in jobs.values() if not j.done()]):
+                    # Each job that ends may delete its weights; until then, leave room for its evidence.
+                    while 2 * one.download_bytes > hub.free_disk() and (
+                        busy := [j for j in jobs.values() if not j.done()]
+                    ):
                         wait(busy, return_when=FIRST_COMPLETED)
                     try:
                         jobs[one.name] = pool.submit(self._compute, one, one.fetch())
@@ -53,7 +57,9 @@ class Computing:
             return one.supplied(str(failure), crashed=not isinstance(failure, Unavailable))
         supplied = one.supplied("its process ended with work undone.", crashed=True)
         if self.delete_weights and one.weights and not supplied.problem:
-            hub.delete_download(one.model, one.weights)
+            self.needed.remove(one.weights.id)
+            if one.weights.id not in self.needed:
+                hub.delete_download(one.model, one.weights)
         return supplied
 
     def _lock(self, one: Supplier) -> AbstractContextManager[object]:

@@ -1,6 +1,6 @@
 """Second looks at stored turns: at the token where one goes wrong, and after a forced digit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from listcount.store.store import Record, Shelf
 
 if TYPE_CHECKING:
     from listcount.engine.engine import Engine
+    from listcount.engine.turn import Turn
 
 FORCED_LENGTH = 11
+Job = tuple[str, list[int], list[int]]  # a key, a context, and the tokens to read after it
 
 
 def turns_where(shelf: Shelf, study: Study, wanted: Callable[[int, int], bool]) -> list[Record]:
@@ -52,6 +54,14 @@ def skip(shelf: Shelf, kind: str, turns: list[Record], tick: Tick) -> None:
         shelf.add(kind, [{"key": one["key"], "result": None} for one in some])
 
 
+def look(
+    shelf: Shelf, kind: str, jobs: list[Job], turns: Iterable["Turn"], read: Callable[..., Any], tick: Tick
+) -> None:
+    for some in filter(None, batches(turns, tick)):
+        keys, _, tokens = zip(*(jobs[turn.index] for turn in some), strict=True)
+        shelf.add(kind, [{"key": key, "result": one} for key, one in zip(keys, read(some, tokens), strict=True)])
+
+
 def trace(engine: "Engine", shelf: Shelf, study: Study, failures: list[Record], tick: Tick) -> None:
     jobs, undefined = [], []
     for one, context in zip(failures, contexts(engine, failures, "answer_at"), strict=True):
@@ -61,10 +71,9 @@ def trace(engine: "Engine", shelf: Shelf, study: Study, failures: list[Record], 
         if at is None:  # such as "111": no digit is wrong, there is only one too many
             undefined.append(one)
         else:
-            jobs.append((one["key"], context + emitted[:at], right[at], emitted[at]))
+            jobs.append((one["key"], context + emitted[:at], [right[at], emitted[at]]))
     skip(shelf, "traces", undefined, tick)
-    for turns in batches(engine.look([job[1] for job in jobs]), tick):
-        shelf.add("traces", [{"key": jobs[t.index][0], "result": engine.trace(t, *jobs[t.index][2:])} for t in turns])
+    look(shelf, "traces", jobs, engine.look([job[1] for job in jobs]), engine.traces, tick)
 
 
 def read_traces(shelf: Shelf, study: Study) -> Traces:
@@ -85,8 +94,7 @@ def force(engine: "Engine", shelf: Shelf, study: Study, lists: list[Record], tic
         else:
             undefined.append(one)
     skip(shelf, "forced", undefined, tick)
-    for turns in batches(engine.look([job[1] for job in jobs], ("residual",)), tick):
-        shelf.add("forced", [{"key": jobs[t.index][0], "result": engine.chances(t, jobs[t.index][2])} for t in turns])
+    look(shelf, "forced", jobs, engine.look([job[1] for job in jobs], ("residual",)), engine.chances, tick)
 
 
 def read_forced(shelf: Shelf, study: Study) -> ForcedDigit:

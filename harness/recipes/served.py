@@ -11,7 +11,7 @@ from listcount.errors import Unavailable
 from listcount.prompts.lattice import word_lists
 from listcount.prompts.protocol import Enumeration, Protocol
 from listcount.recipes.generations import KIND
-from listcount.recipes.supply import Supplied, Supplier
+from listcount.recipes.supply import Supplier
 from listcount.sources.server import RequestFailed, Server
 from listcount.store.files import digest
 from listcount.store.records import Variant
@@ -62,17 +62,6 @@ class ServedEngine:
 class ServedSupplier(Supplier):
     listed = False  # whether the server was reached
 
-    def survey(self, promised: int = 0) -> Supplied | None:
-        found = super().survey(promised)
-        if self.listed:
-            with suppress(RequestFailed):  # like a server that is down: the stored answers stand
-                if changed := self._changed():
-                    return Supplied(
-                        problem=f"the server now answers {changed} of {RECHECKED} stored prompts differently, so it "
-                        "holds another model or is not greedy. Use another --evidence folder, or a new revision=."
-                    )
-        return found
-
     def _identify(self) -> None:
         model, decoding = self.model, self.study.protocol.decoding
         if self.reach != "hub":
@@ -83,12 +72,17 @@ class ServedSupplier(Supplier):
     def _closed(self) -> str:
         return ServedEngine.fallback
 
-    def _changed(self) -> int:
+    def doubt(self) -> str | None:
         """Nothing proves what is behind a URL, so some of the longer stored prompts are asked again."""
         stored = sorted(self.shelf.by_prompt(KIND).values(), key=lambda one: -len(one["prompt"]))
-        if not (some := stored[:: max(len(stored) // 2 // RECHECKED, 1)][:RECHECKED]):
-            return 0
-        engine = ServedEngine(Server(self.model, self.study.protocol.decoding, retries=2), self.study.protocol)
-        turns = engine.answer([one["prompt"] for one in some])
-        changed = sum(turn.answer != some[turn.index]["answer"] for turn in turns)
-        return changed if changed > MOST_CHANGED else 0
+        some, protocol = stored[:: max(len(stored) // 2 // RECHECKED, 1)][:RECHECKED], self.study.protocol
+        if self.listed and some:
+            with suppress(RequestFailed):  # like a server that is down: the stored answers stand
+                engine = ServedEngine(Server(self.model, protocol.decoding, retries=2), protocol)
+                turns = engine.answer([one["prompt"] for one in some])
+                if (changed := sum(turn.answer != some[turn.index]["answer"] for turn in turns)) > MOST_CHANGED:
+                    return (
+                        f"the server now answers {changed} of {len(some)} stored prompts differently, so it holds "
+                        "another model or is not greedy. Use another --evidence folder, or a new revision=."
+                    )
+        return None

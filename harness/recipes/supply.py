@@ -59,6 +59,10 @@ class Supplier:
             return self._from_store(obstacle)
         return None
 
+    def doubt(self) -> str | None:
+        """Why the stored evidence may be another model's. Weights on hand leave no doubt."""
+        return None
+
     @property
     def shelf(self) -> Shelf:
         return self.store.shelf(self.variant.key if self.variant else "none")

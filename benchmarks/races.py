@@ -1,0 +1,121 @@
+"""One recipe, as the suite runs it, against a peer on the same rows."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from peers import Peer, Row
+
+from listcount.engine.engine import Engine
+from listcount.engine.forward import OneDnnProducts, packed_kernels
+from listcount.prompts.reading import read_answer
+from listcount.recipes import asks, trials
+from listcount.recipes.book import RECIPES, with_needs
+from listcount.recipes.child import run_recipes
+from listcount.recipes.job import Job
+from listcount.recipes.recipe import Study
+from listcount.store.records import Variant
+from listcount.store.store import Shelf, Store
+
+T = TypeVar("T")
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+@contextmanager
+def fresh_store(engine: Engine, study: Study) -> Iterator[tuple[Shelf, Callable[..., None]]]:
+    """A shelf, and a function that runs recipes into it."""
+    with tempfile.TemporaryDirectory() as name:
+        variant = Variant.of(engine.model, "benchmark", None, study.protocol.decoding)
+
+        def cook(recipes: list[str], send: Callable[..., None] = lambda *event: None) -> None:
+            job = Job(model=engine.model, folder=None, variant=variant, store=Path(name), study=study, recipes=recipes)
+            run_recipes(engine, job, send)
+
+        yield Store(Path(name)).shelf(variant.key), cook
+
+
+@dataclass
+class Race:
+    engine: Engine
+    batches: list[int]
+    same_kernels: bool
+
+    def __call__(self, recipe: str, study: Study, peer: Peer) -> str:
+        with fresh_store(self.engine, study) as (shelf, cook):
+            cook(with_needs([recipe])[:-1])
+            todo, rate = RECIPES[recipe].todo(shelf, study), product_rate(self.engine)
+            _, ours = timed(lambda: cook([recipe]))
+            rate = max(rate, product_rate(self.engine))
+            rows, records = _rows(todo, shelf, study, recipe)
+        settings = study.protocol.enumeration if recipe == "enumerated" else study.protocol.decoding
+        with OneDnnProducts() if self.same_kernels else nullcontext():
+            batch = self.best_batch(peer, rows, settings.budget)
+            texts, theirs = timed(lambda: peer(rows, batch, settings.budget))
+        marker = getattr(settings, "marker", None)
+        differ = sum(not _agrees(one, text, marker) for one, text in zip(records, texts, strict=True))
+        floor = (
+            f", {self.floor(records, rate) / ours:.0%} of the floor's rate at {rate / 1e9:.0f} GFLOP/s"
+            if "tokens" in records[0]
+            else ""
+        )
+        times = f"{ours:.1f} s against {theirs:.1f} s at batch {batch}"
+        return f"{len(rows)} rows, {times}: {theirs / ours:.2f}×{floor}; {differ} answers differ ({differ / len(rows):.1%})"
+
+    def best_batch(self, peer: Peer, rows: list[Row], budget: int) -> int:
+        """Tried on as many rows of middling length as the largest batch holds."""
+        sizes = sorted({min(size, len(rows)) for size in self.batches})
+        start = (len(rows) - sizes[-1]) // 2
+        sample = sorted(rows, key=lambda row: len(row.prompt))[start : start + sizes[-1]]
+        peer(sample[:2], 2, 2)  # warms it up
+        return (
+            sizes[0] if len(sizes) == 1 else min(sizes, key=lambda size: timed(lambda: peer(sample, size, budget))[1])
+        )
+
+    def floor(self, records: list[dict[str, Any]], rate: float) -> float:
+        """Seconds for distinct tokens × 2 × parameters. A token is distinct if no other row has the same before it."""
+        prompts = self.engine.codec.encode([one["prompt"] for one in records])
+        fed = [prompt + one["tokens"][:-1] for prompt, one in zip(prompts, records, strict=True)]
+        distinct = len({hash(tuple(row[: end + 1])) for row in fed for end in range(len(row))})
+        network = self.engine.network
+        looked_up = 0 if network.config.tie_word_embeddings else network.get_input_embeddings().weight.numel()
+        return distinct * 2 * (network.num_parameters() - looked_up) / rate
+
+
+def _rows(todo: list[Any], shelf: Shelf, study: Study, recipe: str) -> tuple[list[Row], list[dict[str, Any]]]:
+    """The work for a peer, and our record of each row."""
+    if isinstance(todo[0], trials.Trial):
+        done = {one["key"]: one for one in shelf.read(trials.KIND)}
+        rows = [
+            Row(one.record["prompt"], one.edit, one.vectors(one.edit.push) if one.edit.push else None) for one in todo
+        ]
+        return rows, [done[one.key] for one in todo]
+    done = shelf.by_prompt(asks.enumeration_kind(study) if recipe == "enumerated" else "answers")
+    return [Row(one.text) for one in todo], [done[one.text] for one in todo]
+
+
+def _agrees(record: dict[str, Any], text: str, marker: str | None) -> bool:
+    return record["answer"] == read_answer(text, ended=not record["truncated"], marker=marker)
+
+
+@torch.inference_mode()
+def product_rate(engine: Engine) -> float:
+    """Operations a second of the fastest kernel on hand, at its best over the model's own MLP weights."""
+    network, rates = engine.network, []
+    weights = [layer.mlp.up_proj.weight for layer in network.model.layers]
+    tokens = weights[0].new_ones(8192 if weights[0].is_cuda else 512, weights[0].shape[1])
+    with packed_kernels(network):
+        for _ in range(4):
+            _, seconds = timed(
+                lambda: [torch.nn.functional.linear(tokens, one, None)[0, 0] + 0 for one in weights][-1].item()
+            )
+            rates.append(2 * len(tokens) * sum(one.numel() for one in weights) / seconds)
+    return max(rates)
