@@ -79,7 +79,7 @@ def nnsight_residuals(engine: Engine) -> Peer:
         with model.generate(**inputs, max_new_tokens=budget, do_sample=False) as tracer:
             torch.stack([layer.output[:, -1] for layer in model.model.layers]).save()
             out = tracer.result.save()
-        return out
+        return out  # noqa: RET504 (nnsight runs the block's source itself, and it cannot return)
 
     return _batched(engine, capture)
 

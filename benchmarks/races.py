@@ -68,7 +68,8 @@ class Race:
             else ""
         )
         times = f"{ours:.1f} s against {theirs:.1f} s at batch {batch}"
-        return f"{len(rows)} rows, {times}: {theirs / ours:.2f}×{floor}; {differ} answers differ ({differ / len(rows):.1%})"
+        agreement = f"{differ} answers differ ({differ / len(rows):.1%})"
+        return f"{len(rows)} rows, {times}: {theirs / ours:.2f}×{floor}; {agreement}"
 
     def best_batch(self, peer: Peer, rows: list[Row], budget: int) -> int:
         """Tried on as many rows of middling length as the largest batch holds."""

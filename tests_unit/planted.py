@@ -44,9 +44,9 @@ def records(behaviour, prompts, seed=0):
         yield {"prompt": prompt.text, "text": f"{answer}", "answer": answer, "truncated": False, "item_tokens": tokens}
 
 
-def generations(behaviour, size=20):
-    prompts = Study(PROTOCOL, size).lattice
-    return Generations.of(prompts, list(records(behaviour, prompts)))
+def generations(behaviour, size=20, prompts="lattice"):
+    asked = getattr(Study(PROTOCOL, size), prompts)
+    return Generations.of(asked, list(records(behaviour, asked)))
 
 
 def shelf_of(root, model, weights, **facts):

@@ -3,8 +3,6 @@
 import numpy as np
 import planted
 import pytest
-from simulation.arrays import Simulated
-from simulation.panel import QWEN_32B
 from sklearn.linear_model import Ridge as Reference
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
@@ -15,7 +13,7 @@ from listcount.analysis.ridge import Ridge
 from listcount.store.store import Shelf
 
 SETTINGS = planted.PROTOCOL.probe.model_copy(update={"permutations": 20})
-LISTS = Simulated("qwen_32b", QWEN_32B, 20, 0)["residuals"]
+LISTS = planted.generations(planted.parity, prompts="probe_set")
 
 
 def fitted(features):

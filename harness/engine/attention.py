@@ -98,8 +98,8 @@ class Pass:
             q = q.permute(2, 0, 1, 3, 4).flatten(2, 3)
             k, v = (x.index_select(1, slots).view(kv_heads, rows, -1, dim) for x in (keys, values))
             if cap is None and self.gpu:
-                by_row = (x.transpose(0, 1) for x in (q, k, v))
-                mixed = scaled_dot_product_attention(*by_row, mask[:, None], scale=scale).transpose(0, 1)
+                q, k, v = (x.transpose(0, 1) for x in (q, k, v))
+                mixed = scaled_dot_product_attention(q, k, v, mask[:, None], scale=scale).transpose(0, 1)
             else:  # sdpa has no soft cap, and on a CPU it is the slower for rows this short
                 scores = (q @ k.mT).mul_(scale)
                 scores = scores if cap is None else scores.div_(cap).tanh_().mul_(cap)

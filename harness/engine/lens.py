@@ -33,7 +33,7 @@ def unembeddings(network: Any, tokens: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def logit_shifts(network: Any, writes: Tensor, final: Tensor, difference: Tensor) -> Tensor:
-    """How far writes [turn, stream, layer, hidden] move each turn's difference of two unembeddings, before any soft cap.
+    """How far writes [turn, stream, layer, hidden] move a difference of two unembeddings, before any soft cap.
 
     With the final residual's norm held fixed the read-out is linear, so the shifts of all writes add up.
     """

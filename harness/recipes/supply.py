@@ -52,8 +52,8 @@ class Supplier:
         """
         try:
             self._identify()
-            if not self.missing():
-                return self.supplied()
+            if not (found := self.supplied("there is work to do")).problem:
+                return found
             self._check_runnable(promised)
         except Unavailable as obstacle:
             return self._from_store(obstacle)
