@@ -119,9 +119,13 @@ def cache(suite):
 
 
 def test_a_plan_gives_costs_and_claims_and_touches_nothing(suite, hub):
-    asked = ("--models=lab/open,gemma_27b", "--size=2", "-k", "test_parity_drop or recovers or corpus")
+    asked = ("--models=lab/open,gemma_27b", "--size=2", "-k", "test_parity_drop or recovers or corpus or tuning_widens")
     plan = suite("--plan", "-n", "2", *asked, claims=["claims/"])
-    for line in ("licence:  mit", "at most 156 prompts", "Can be decided: 2 claims", "parity_drop[lab/open]"):
+    for line in (
+        "licence:  mit",
+        "at most 156 prompts",
+        "Can be decided for lab/open:\n  parity_drop, reverse_half_recovers\n",
+    ):
         assert line in plan.output
     for line in ("download: 54.4 GB", "57.1 GB in bf16", "gated", "(--size=20 or more is needed)", "with --corpora"):
         assert line in plan.output

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from textwrap import fill
+from textwrap import fill, indent
 
 from listcount.plugin.run import Order, Run
 from listcount.plugin.supplying import survey
@@ -13,6 +13,7 @@ from listcount.recipes.supply import Supplied, Supplier
 from listcount.sources import hub
 from listcount.sources.machine import GB, memory_needed
 
+LACKING = "a model is lacking"
 MOST_LAYERS = 128  # taken when a model's config cannot be read
 
 
@@ -21,21 +22,16 @@ def plan(run: Run, site: Site) -> Iterator[str]:
     for name in run.wanted:
         if name in suppliers:
             yield from _model(suppliers[name], surveys[name])
-    by_need: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
     for order in run.orders.values():
-        if not order.case.undefined:
-            by_need[_need(run, order, surveys)][order.case.id].append(order.case.subject)
-    for need, claims in sorted(by_need.items(), key=lambda item: bool(item[0])):
-        yield f"{f'Cannot be decided ({need})' if need else 'Can be decided'}: {len(claims)} claims"
-        listed = claims if need else [f"{claim}[{','.join(subjects)}]" for claim, subjects in claims.items()]
-        yield fill(
-            ", ".join(listed),
-            118,
-            initial_indent="  ",
-            subsequent_indent="  ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
+        if order.recipes:  # it has none if it is undefined for the model
+            subjects[_need(run, order, surveys), order.case.id].append(order.case.subject)
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (need, claim), its in subjects.items():
+        groups[need, "" if need == LACKING else f" for {', '.join(its)}"].append(claim)
+    for (need, whom), claims in sorted(groups.items()):
+        yield f"Cannot be decided{whom} ({need}):" if need else f"Can be decided{whom}:"
+        yield indent(fill(", ".join(claims), 116), "  ")
     yield "Nothing was run. A claim can still turn out inconclusive, or not applicable to a model."
 
 
@@ -88,7 +84,7 @@ def _need(run: Run, order: Order, surveys: dict[str, Supplied | None]) -> str:
         if found.closed and any(RECIPES[recipe].insides for recipe in order.recipes):
             return found.closed
         if {*order.recipes} - {*found.done}:
-            return "a model is lacking"
+            return LACKING
     for name in order.corpora:
         if problem := obstacle(getattr(run.study.protocol.corpora, name), run.store, run.compute, run.stream_corpora):
             return problem.rstrip(".")

@@ -27,6 +27,7 @@ def intervals(axes: Sketch, estimates: dict[str, Estimate], level: float, shift:
     axes.set_yticks(np.arange(len(values)), list(estimates))
     axes.set(ylim=(len(values) - 0.5, -0.5))
     axes.left = 0.25 + 0.068 * max(map(len, estimates))
+    axes.height = min(axes.height, 0.3 * len(values) + 0.3)
     axes.width = max(3.8 - axes.left, 2.4)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from listcount.recipes.book import RECIPES
 from listcount.report.results import Results
 from listcount.verdicts.rows import PANEL, Row
 
@@ -54,10 +55,12 @@ def unrun(results: Results) -> list[Unrun]:
         absent = [name for name in row.models if name not in results.models]
         lacking |= {name: f"run with --models={name}." for name in absent}
     return [
-        Unrun(name, need, list({row.id: 0 for row in waiting if name in row.models or name in _corpora(row)}))
+        Unrun(name, need, list({row.id: 0 for row in waiting if _waits_for(name, row, results)}))
         for name, need in lacking.items()
     ]
 
 
-def _corpora(row: Row) -> list[str]:
-    return [f"{name} corpus" for name in row.evidence]
+def _waits_for(name: str, row: Row, results: Results) -> bool:
+    done = results.models[name].supplied.done if name in results.models else []
+    undone = any(one in RECIPES and one not in done for one in row.evidence)
+    return (name in row.models and undone) or name in [f"{one} corpus" for one in row.evidence]
