@@ -21,10 +21,11 @@ NAME = "listcount"
 class Cache:
     """Slots for keys and values, each with a count of the rows that use it."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, depth: int) -> None:
         self.size = self.free = size
+        self.depth = depth
         self.users = np.zeros(size, dtype=np.int32)
-        self.layers: dict[int, tuple[Tensor, Tensor]] = {}  # each [kv_head, slot, dim]
+        self.layers: dict[int, Tensor] = {}  # each [keys or values, kv_head, slot, dim]
 
     def take(self, count: int) -> Slots:
         # The lowest slots go first: on a CPU, pages that are never touched take no memory.
@@ -43,8 +44,9 @@ class Cache:
 
     def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
         if layer not in self.layers:
-            shape = key.shape[1], self.size, key.shape[2]
-            self.layers[layer] = key.new_empty(shape), value.new_empty(shape)
+            # A CPU takes one block for all layers, since smaller ones would leave holes in its heap.
+            count = self.depth if key.is_cpu else 1
+            self.layers |= enumerate(key.new_empty(count, 2, key.shape[1], self.size, key.shape[2]), start=layer)
         keys, values = self.layers[layer]
         return keys.index_copy_(1, slots, key.transpose(0, 1)), values.index_copy_(1, slots, value.transpose(0, 1))
 

@@ -45,7 +45,7 @@ def logit_error(network: Any, prompt: list[int]) -> float:
     half, size = len(prompt) // 2, len(prompt)
     rows = [prompt, prompt[:half] + prompt[: half - 1 : -1]]
     slots = [np.arange(size), np.r_[:half, size : 2 * size - half]]
-    cache = Cache(2 * size)
+    cache = Cache(2 * size, len(network.model.layers))
     prefill = [Feed(rows[0][:-1], slots[0][:-1], 1), Feed(rows[1][half:-1], slots[1][:-1], 1)]
     step = [Feed(row[-1:], held, 1) for row, held in zip(rows, slots, strict=True)]
     ours = torch.stack(
@@ -58,7 +58,8 @@ def logit_error(network: Any, prompt: list[int]) -> float:
 
 def write_error(network: Any, prompt: list[int]) -> float:
     """How far the attention and MLP writes are from adding up to each block's output."""
-    packed = Pass([Feed(prompt, np.arange(len(prompt)), 1)], Cache(len(prompt)), len(prompt), on_gpu(network))
+    cache = Cache(len(prompt), len(network.model.layers))
+    packed = Pass([Feed(prompt, np.arange(len(prompt)), 1)], cache, len(prompt), on_gpu(network))
     watch = Watch(network, STREAMS, packed.reads)
     with watch.hooked():
         forward(network, packed)

@@ -54,7 +54,7 @@ class Decoder:
         self.waiting.extendleft(reversed(self.live))
         self.live.clear()
         self.tokens = max(limits.tokens, 1)
-        self.cache = Cache(max(limits.slots, self.fewest_slots))
+        self.cache = Cache(max(limits.slots, self.fewest_slots), len(self.network.model.layers))
         self.previous: tuple[Turn | None, Slots] = None, NO_SLOTS  # the last row let in, and its shareable slots
 
     def _plan(self) -> dict[Turn, Feed]:
