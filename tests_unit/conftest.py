@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +12,9 @@ import pytest
 # Tiny models gain nothing from threads, and the workers would fight over the cores.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# A shell's background job ignores Ctrl-C, and so would the runs that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The claims that need only the lattice's answers.
 BEHAVIOUR = ("claims/test_error_modes.py", "claims/test_input_controls.py", "-k", "not audit and not chunks")
