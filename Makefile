@@ -13,10 +13,10 @@ test: .venv/installed-dev  ## the harness's own tests, on tiny models
 test-real: .venv/installed-dev  ## the same answers as `generate` on real weights (a 4 GB download)
 	$(BIN)/pytest tests_unit/ -m real $(ARGS)
 
-# Laid over the pinned version. The tests' child processes inherit it.
-test-oldest: .venv/installed-dev  ## the engine's tests on the oldest supported transformers
-	$(BIN)/pip install --quiet --upgrade --no-deps --target build/oldest transformers==5.17.0 huggingface-hub==1.33.0 httpx httpcore
-	PYTHONPATH=$(CURDIR)/build/oldest $(BIN)/pytest -n 2 $(patsubst %,tests_unit/test_%.py,decoding editing insides loading turns docs)
+test-oldest:  ## the engine's tests on the oldest supported transformers, in an environment of their own
+	$(PYTHON) -m venv build/oldest
+	build/oldest/bin/pip install --quiet --editable . hypothesis transformers==5.17.0 $(shell grep ^torch== constraints.txt)
+	build/oldest/bin/pytest -n 2 $(patsubst %,tests_unit/test_%.py,decoding editing insides loading turns docs)
 
 calibrate: .venv/installed-dev  ## how often the rules are right, on simulated models; rewrites docs/calibration.md
 	$(BIN)/python tests_unit/calibrate.py $(ARGS)

@@ -34,5 +34,5 @@ def test_a_real_impostor_earns_nothing(suite, name):
     outcome = suite(f"--models={name}", "--size=2", "-k", chosen, claims=["claims/"])
     assert (outcome.status, len(outcome.rows)) == (0, len(claims))
     assert "holds" not in {row["verdict"] for row in outcome.rows.values()}
-    assert "not clearly above chance" in outcome.output or "hold an integer" in outcome.output
+    assert not all(gate["met"] for gate in outcome.rows["no_parity_drop", name]["gates"])
     assert "parity" not in (outcome.results["run"]["models"][name]["mode_class"] or [])
