@@ -7,14 +7,19 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 import tiny
 
 from conftest import until
+from listcount.recipes.job import JobFailed
+from listcount.recipes.slurm import Slurm
 
 SLURM = ("--executor=slurm", "--slurm-gpus=0", "--slurm-partition=usual", "--slurm-time=0:10:00")
+SECRET = "a-made-up-token"
+ORDER = SimpleNamespace(memory=0, model_dump_json=str)
 
 
 @pytest.fixture
@@ -77,3 +82,56 @@ def test_a_refused_a_killed_and_an_interrupted_job(suite, slurm):
     process.send_signal(signal.SIGINT)
     assert suite.finish(process).status != 0
     assert slurm("squeue", "--noheader", "--states=pending,running") == ""
+
+
+@pytest.fixture
+def submit(suite, slurm, monkeypatch):
+    """Runs a job that only notes its environment, and gives that."""
+    monkeypatch.setenv("SLURM_CONF", suite.environment["SLURM_CONF"])
+    noted = suite.folder / "environment"
+
+    def note(*arguments):
+        time.sleep(2)  # it must outlast the first look at the queue
+        noted.write_text("\0".join(map("=".join, os.environ.items())))
+
+    monkeypatch.setattr("listcount.recipes.slurm.Task", lambda: note)
+
+    def submit(**settings):
+        Slurm(suite.out / "slurm", 0, 10, settings).run("tiny", ORDER)
+        return dict(one.split("=", 1) for one in noted.read_text().split("\0"))
+
+    return submit
+
+
+def test_a_job_is_not_steered_by_the_shell_that_submits_it(submit, monkeypatch):
+    inside_srun = {"SLURM_JOB_ID": "999", "SLURM_CPU_BIND": "quiet,mask_cpu:0xF000", "SLURM_MEM_PER_CPU": "1000"}
+    habits = {"SQUEUE_PARTITION": "urgent", "SQUEUE_NAMES": "other", "SBATCH_PARTITION": "urgent", "USER": "nobody"}
+    for name, value in (inside_srun | habits).items():
+        monkeypatch.setenv(name, value)
+    seen = submit(partition="usual")
+    assert seen["SLURM_JOB_PARTITION"] == "usual"
+    assert "0xF000" not in seen.get("SLURM_CPU_BIND", "")
+
+
+def test_a_job_gets_the_cores_that_a_small_node_has_or_those_asked_for(submit):
+    assert submit().get("SLURM_CPUS_PER_TASK") == "2"
+    assert submit(**{"cpus-per-task": "1"})["SLURM_CPUS_PER_TASK"] == "1"
+
+
+def test_an_exported_secret_reaches_the_job_and_nothing_else(submit, suite, capfd):
+    assert submit(export=f"ALL,MY_TOKEN={SECRET}")["MY_TOKEN"] == SECRET
+    assert submit(export=f"MY_TOKEN={SECRET}")["MY_TOKEN"] == SECRET
+    with pytest.raises(JobFailed, match=r"Slurm refused its job.*exprot") as refusal:
+        submit(exprot=f"ALL,MY_TOKEN={SECRET}")
+    assert SECRET not in str(refusal.value)
+    assert SECRET not in "".join(capfd.readouterr())
+    assert [file for file in (suite.out / "slurm").iterdir() if SECRET.encode() in file.read_bytes()] == []
+
+
+def test_the_queue_is_asked_about_hidden_partitions_too(tmp_path, monkeypatch):
+    """Root sees them anyway, so this squeue is a stand-in."""
+    squeue = tmp_path / "squeue"
+    squeue.write_text('#!/bin/sh\ncase " $* " in *" --all "*) echo "7 COMPLETED";; esac')
+    squeue.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert Slurm(tmp_path, 0, 10, {})._wait(SimpleNamespace(job_id="7")) == "COMPLETED"
