@@ -103,9 +103,10 @@ class Pass:
                 q, k, v = (x.transpose(0, 1) for x in (q, k, v))
                 mixed = scaled_dot_product_attention(q, k, v, mask[:, None], scale=scale).transpose(0, 1)
             else:  # sdpa has no soft cap, and on a CPU it is the slower for rows this short
-                scores = (q @ k.mT).mul_(scale)
+                # In fp32: a score can run to hundreds, where neighbouring bf16 numbers are 1 or more apart.
+                scores = (q.float() @ k.float().mT).mul_(scale)
                 scores = scores if cap is None else scores.div_(cap).tanh_().mul_(cap)
-                mixed = scores.add_(mask).softmax(-1, dtype=torch.float32).to(v.dtype) @ v
+                mixed = scores.add_(mask).softmax(-1).to(v.dtype) @ v
             by_token = mixed.unflatten(2, (count, -1)).permute(1, 2, 0, 3, 4)
             out.index_copy_(0, queries.flatten(), by_token.reshape(-1, heads, dim))
         return out
