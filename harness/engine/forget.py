@@ -9,30 +9,38 @@ from torch import Tensor, nn
 @torch.no_grad()
 def forget(network: Any, seed: int) -> None:
     """Give every module the weights that a new model would start with."""
+    _drop_adapters(network)
     torch.manual_seed(seed)
+    spread = network.config.initializer_range
     for module in network.modules():
-        own = dict(module.named_parameters(recurse=False))
         offloaded = {}
-        for name, weight in own.items():
-            quantised = hasattr(weight, "quant_state")
-            shape = (module.out_features, module.in_features) if quantised else weight.shape
-            device = "cpu" if weight.is_meta else weight.device
-            fresh = _initial(module, name, shape, device, network.config.initializer_range).to(network.dtype)
-            if quantised:
-                packed = type(weight)(fresh.cpu(), requires_grad=False, quant_type="nf4", compress_statistics=False)
+        for name, weight in dict(module.named_parameters(recurse=False)).items():
+            if hasattr(weight, "quant_state"):
+                shape, device = (module.out_features, module.in_features), weight.device
+                fresh = torch.empty(shape, dtype=network.dtype, device=device).normal_(std=spread).cpu()
+                packed = type(weight)(fresh, requires_grad=False, quant_type="nf4", compress_statistics=False)
                 setattr(module, name, packed.to(device))
             elif weight.is_meta:
-                offloaded[name] = fresh
+                offloaded[name] = _initialise(module, name, torch.empty_like(weight, device="cpu"), spread)
             else:
-                weight.copy_(fresh)
+                _initialise(module, name, weight, spread)
         if offloaded:
             module._hf_hook.weights_map = offloaded  # where accelerate fetches them from
 
 
-def _initial(module: nn.Module, name: str, shape: Any, device: Any, spread: float) -> Tensor:
+def _initialise(module: nn.Module, name: str, weight: Tensor, spread: float) -> Tensor:
+    """In place, since a card may have no room for a second embedding table."""
     if name == "bias":
-        return torch.zeros(shape)
-    if len(shape) == 1:  # a norm: Gemma's starts at 0, the others at 1
-        weight: Any = type(module)(*shape).weight
-        return torch.as_tensor(weight)
-    return torch.randn(shape, device=device).mul_(spread)
+        return weight.zero_()
+    if weight.ndim == 1:  # a norm: Gemma's starts at 0, the others at 1
+        start: Any = type(module)(*weight.shape).weight
+        return weight.copy_(start)
+    return weight.normal_(std=spread)
+
+
+def _drop_adapters(module: nn.Module) -> None:
+    """Put back each layer that PEFT has wrapped: an untrained adapter changes nothing."""
+    for name, child in list(module.named_children()):
+        layer = getattr(child, "original_module", None) or getattr(child, "base_layer", child)
+        setattr(module, name, layer)
+        _drop_adapters(layer)
