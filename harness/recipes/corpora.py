@@ -1,5 +1,8 @@
 """Integer counts of a corpus, cached in the store."""
 
+import os
+from importlib.util import find_spec
+
 from pydantic import BaseModel
 
 from listcount.errors import Unavailable, one_line
@@ -7,6 +10,10 @@ from listcount.prompts.protocol import Corpus
 from listcount.sources import corpora
 from listcount.store.files import digest
 from listcount.store.store import Store
+
+# Part of the key of cached counts. Version 1 took blank lines for documents, and a dict's repr for its text,
+# so its counts serve only a run that cannot count again.
+VERSION = 2
 
 
 class Counted(BaseModel):
@@ -16,33 +23,43 @@ class Counted(BaseModel):
 
 
 def key_of(corpus: Corpus) -> str:
-    return digest(corpora.identity(corpus).encode())
+    return _key(corpora.identity(corpus), VERSION)
 
 
-def _cached(corpus: Corpus, store: Store) -> list[list[int]] | None:
-    key = key_of(corpus)
-    return {one["key"]: one["counts"] for one in store.shelf("corpora").read("counts")}.get(key)
+def _key(identity: str, version: int) -> str:
+    return digest(f"{version} {identity}".encode())
+
+
+def _without_reading(corpus: Corpus, identity: str, store: Store, compute: bool, download: bool) -> Counted | None:
+    """The cached counts, or why this run gets none. None if it is to count them."""
+    cached = {one["key"]: one["counts"] for one in store.shelf("corpora").read("counts")}
+    current, older = (cached.get(_key(identity, version)) for version in (VERSION, 1))
+    allowed = compute and (download or corpora.is_local(corpus))
+    able = allowed and find_spec("datasets") and os.access(store.root, os.W_OK)
+    if current or (older and not able):
+        return Counted(counts=current or older)
+    how = "without --no-compute" if corpora.is_local(corpus) else "with --corpora to stream it"
+    return None if allowed else Counted(problem=f"{corpus.source} has not been counted: run {how}.")
 
 
 def obstacle(corpus: Corpus, store: Store, compute: bool, download: bool) -> str | None:
     """Why this run will have no counts, as far as that is known without reading the corpus."""
     try:
-        if _cached(corpus, store) or (compute and (download or corpora.is_local(corpus))):
-            return None
+        known = _without_reading(corpus, corpora.identity(corpus), store, compute, download)
     except (Unavailable, OSError) as error:
         return one_line(error)
-    how = "without --no-compute" if corpora.is_local(corpus) else "with --corpora to stream it"
-    return f"{corpus.source} has not been counted: run {how}."
+    return known.problem if known else None
 
 
 def counted(corpus: Corpus, store: Store, compute: bool, download: bool) -> Counted:
     try:
-        if not (counts := _cached(corpus, store)):
-            if problem := obstacle(corpus, store, compute, download):
-                return Counted(problem=problem)
-            store.open_for_writing()
-            counts = corpora.count_integers(corpus)
-            store.shelf("corpora").add("counts", [{"key": key_of(corpus), "source": corpus.source, "counts": counts}])
+        identity = corpora.identity(corpus)
+        if known := _without_reading(corpus, identity, store, compute, download):
+            return known
+        store.open_for_writing()
+        counts = corpora.count_integers(corpus)
+        record = {"key": _key(identity, VERSION), "source": corpus.source, "counts": counts}
+        store.shelf("corpora").add("counts", [record])
     except (Unavailable, OSError) as error:
         return Counted(problem=one_line(error), failed=True)
     return Counted(counts=counts)
