@@ -21,6 +21,10 @@ permissions:
 env:
   MODELS: ${{ inputs.models }}
   SIZE: ${{ inputs.size }}
+  # The paper's panel makes about 15 GB of evidence, more than Actions' cache or a hosted runner holds, so it stays on
+  # your runners. Set the repository variable EVIDENCE to a folder that they all share (any folder, if there is one
+  # runner), and none is uploaded. Otherwise each keeps its own, and it travels to the judge as artifacts.
+  SHARED: ${{ vars.EVIDENCE }}
 
 jobs:
   list:
@@ -61,11 +65,13 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - uses: actions/cache/restore@v4
-        with:
-          path: .evidence
-          key: evidence:${{ matrix.model }}:${{ github.run_id }}:${{ github.run_attempt }}
-          restore-keys: "evidence:${{ matrix.model }}:"
+      - name: Choose a store that outlives the job
+        id: store
+        env:
+          MODEL: ${{ matrix.model }}
+        run: |
+          own=$RUNNER_TOOL_CACHE/listcount-evidence/$(printf %s "$MODEL" | sha256sum | cut -c 1-16)
+          echo "folder=${SHARED:-$own}" >> "$GITHUB_OUTPUT"
       - run: make .venv/installed
       - name: Check that torch sees a GPU
         run: .venv/bin/python -c "import torch; print(torch.cuda.get_device_name())"
@@ -74,24 +80,23 @@ jobs:
           HF_TOKEN: ${{ secrets.HF_TOKEN }}
           MODEL: ${{ matrix.model }}
           DELETE: ${{ inputs.delete-weights && 'yes' || '' }}
-        run: .venv/bin/pytest claims/ --compute-only --models="$MODEL" --size="$SIZE" ${DELETE:+--delete-weights}
-      - uses: actions/cache/save@v4
-        if: always()
-        with:
-          path: .evidence
-          key: evidence:${{ matrix.model }}:${{ github.run_id }}:${{ github.run_attempt }}
+          STORE: ${{ steps.store.outputs.folder }}
+        run: >-
+          .venv/bin/pytest claims/ --compute-only --models="$MODEL" --size="$SIZE" --evidence="$STORE"
+          ${DELETE:+--delete-weights}
       - uses: actions/upload-artifact@v4
-        if: always()
+        if: ${{ always() && !vars.EVIDENCE && steps.store.outputs.folder }}
         with:
           name: evidence-${{ strategy.job-index }}
-          path: .evidence
+          path: ${{ steps.store.outputs.folder }}
           include-hidden-files: true
+          retention-days: 7
           overwrite: true
 
   judge:
     needs: compute
     if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
+    runs-on: [self-hosted, linux, gpu] # for its disk
     steps:
       - uses: actions/checkout@v4
         with:
@@ -101,13 +106,14 @@ jobs:
           python-version: "3.12"
       - run: make .venv/installed
       - name: Merge the stores
+        if: ${{ !vars.EVIDENCE }}
         uses: actions/download-artifact@v4
         with:
           pattern: evidence-*
           path: .evidence
           merge-multiple: true
       - name: Judge, and write the job's summary
-        run: .venv/bin/pytest claims/ -n 4 --no-compute --models="$MODELS" --size="$SIZE"
+        run: .venv/bin/pytest claims/ -n 4 --no-compute --models="$MODELS" --size="$SIZE" --evidence="${SHARED:-.evidence}"
       - uses: actions/upload-artifact@v4
         if: always()
         with:
