@@ -1,8 +1,10 @@
 """Reading the YAML files that users edit, with errors that name the place."""
 
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +12,9 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from listcount.errors import InputError, one_line, suggest
+
+LARGEST_YAML = 250_000  # bytes; also characters, once every alias is written out
+DEEPEST_YAML = 32
 
 
 def _no_yes_or_no(value: object) -> object:
@@ -24,10 +29,24 @@ class Strict(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class _UniqueKeys(yaml.SafeLoader):
-    """PyYAML lets a repeated key replace the first in silence."""
+class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Measures the document first: a few lines of aliases can stand for billions of values, or for a loop."""
+        size, pending = 0, [(node, 0)]
+        while pending:
+            one, depth = pending.pop()
+            size += 1 + len(one.value)
+            if size > LARGEST_YAML:
+                raise yaml.YAMLError(f"with its aliases written out, it has over {LARGEST_YAML:,} characters")
+            if depth > DEEPEST_YAML:
+                raise RecursionError
+            if isinstance(one, yaml.CollectionNode):
+                inside = chain.from_iterable(one.value) if isinstance(one, yaml.MappingNode) else one.value
+                pending += [(child, depth + 1) for child in inside]
+        return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML lets a repeated key replace the first in silence."""
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
@@ -36,15 +55,27 @@ class _UniqueKeys(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path) -> Any:
+def read_at_most(path: Path, limit: int) -> bytes:
     try:
-        return yaml.load(path.read_bytes(), _UniqueKeys)
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is too large: the limit is {limit:,} bytes. Is it the right file?")
+    return content
+
+
+def read_yaml(path: Path) -> Any:
+    content = read_at_most(path, LARGEST_YAML)
+    try:
+        return yaml.load(content, _Loader)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply: the limit is {DEEPEST_YAML} levels.") from None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError) as error:  # not UTF-8, or an impossible date
+    except Exception as error:  # not UTF-8, an impossible date, or a value that does not suit its !!tag
         raise InputError(f"{path}: {one_line(error)}.") from None
 
 
@@ -65,7 +96,8 @@ def validating(path: Path, reserved: tuple[str, ...] = ()) -> Iterator[None]:
             keys = {key for schema in Strict.__subclasses__() for key in schema.model_fields}
             problem = f"unknown key. {suggest(place[-1], keys - {place[-1]})}"
         elif kind == "model_type":
-            problem = f"expected a mapping of keys, not {first['input']!r:.40}. Is a key mistyped or badly indented?"
+            given = reprlib.repr(first["input"])
+            problem = f"expected a mapping of keys, not {given:.40}. Is a key mistyped or badly indented?"
         else:
             problem = f"{first['msg'].removeprefix('Value error, ')}."
         raise InputError(f"{path}: {'.'.join(place) or 'the file'}: {problem}") from None

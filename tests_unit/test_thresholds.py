@@ -7,6 +7,8 @@ from planted import ROOT
 
 from listcount.errors import InputError
 from listcount.fixtures.models import PAPER
+from listcount.settings import read_yaml
+from listcount.verdicts.baseline import read_baseline
 from listcount.verdicts.reading import check_thresholds, declared_measures, read_thresholds
 
 CLEAN = (ROOT / "thresholds.yaml").read_text(encoding="utf-8")
@@ -52,3 +54,40 @@ def test_a_mistake_is_named(old, new, message, tmp_path):
     (tmp_path / "t.yaml").write_text(CLEAN.replace(old, new, 1), encoding="utf-8")
     with pytest.raises(InputError, match=re.escape(message)):
         checked(tmp_path / "t.yaml")
+
+
+def doubling(level):
+    """Each line holds the one before it twice."""
+    return "a0: &a0 {k: v}\n" + "".join(f"a{n + 1}: &a{n + 1} {level.replace('@', f'*a{n}')}\n" for n in range(17))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        pytest.param(doubling("[@, @]"), "aliases written out", id="aliases"),
+        pytest.param(
+            doubling("{<<: [@, @]}").replace("{k: v}", "{key: a value}"), "aliases written|deeply", id="merges"
+        ),
+        pytest.param(f"a: &a {'x' * 10_000}\nb: [{'*a,' * 1000}]", "aliases written out", id="a long text"),
+        pytest.param("a: &a [*a]", "nested too deeply", id="a loop"),
+        pytest.param("[" * 100 + "]" * 100, "nested too deeply", id="deep"),
+        pytest.param("[" * 5000 + "]" * 5000, "nested too deeply", id="deeper than the stack"),
+        pytest.param("#" * 300_000, "too large", id="huge"),
+        pytest.param("a: !!bool perhaps", "perhaps", id="a wrong tag"),
+    ],
+)
+def test_yaml_that_would_take_too_much_is_refused(text, message, tmp_path):
+    (tmp_path / "t.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_yaml(tmp_path / "t.yaml")
+
+
+def test_a_deep_or_huge_baseline_is_refused(tmp_path):
+    path = tmp_path / "results.json"
+    path.write_text("[" * 200_000 + "]" * 200_000)
+    with pytest.raises(InputError, match="nested too deeply"):
+        read_baseline(path)
+    with path.open("wb") as file:
+        file.truncate(10**8)
+    with pytest.raises(InputError, match="too large"):
+        read_baseline(path)

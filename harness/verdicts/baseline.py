@@ -7,29 +7,32 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from listcount.errors import InputError, one_line
-from listcount.settings import validating
+from listcount.settings import read_at_most, validating
 from listcount.verdicts.rows import Row, Verdict, case_name
 
 FORMAT = 1  # of results.json
 LISTED = 10
+LARGEST = 50_000_000  # bytes
 
 
 class Earlier(BaseModel):
     id: str
-    models: list[str]
+    models: list[str] = Field(fail_fast=True)
     verdict: Verdict
 
 
 class Document(BaseModel):
     format: int
-    claims: list[Earlier] = Field(min_length=1)
+    claims: list[Earlier] = Field(min_length=1, fail_fast=True)
 
 
 def read_baseline(path: Path) -> dict[str, Verdict]:
     try:
-        found = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"--baseline: {path} cannot be read: {error.strerror}.") from None
+        found = json.loads(read_at_most(path, LARGEST))
+    except InputError as error:
+        raise InputError(f"--baseline: {error}") from None
+    except RecursionError:
+        raise InputError(f"--baseline: {path} is not a results.json: it is nested too deeply.") from None
     except ValueError as error:
         raise InputError(f"--baseline: {path} is not a results.json: {one_line(error)}.") from None
     with validating(path):
