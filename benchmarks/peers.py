@@ -38,7 +38,9 @@ def _batched(engine: Engine, generate: Callable[..., torch.Tensor]) -> Peer:
             )
             inputs = {"input_ids": padded.clamp(min=0), "attention_mask": (padded >= 0).long()}
             out = generate(inputs, [rows[at] for at in some], budget)
-            texts |= dict(zip(some, map(engine.codec.decode, out[:, width:].tolist()), strict=True))
+            texts |= dict(
+                zip(some, engine.codec.tokenizer.batch_decode(out[:, width:], skip_special_tokens=True), strict=True)
+            )
         return [texts[at] for at in range(len(rows))]
 
     return run

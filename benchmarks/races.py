@@ -13,7 +13,7 @@ from peers import Peer, Row
 
 from listcount.engine.engine import Engine
 from listcount.engine.forward import OneDnnProducts, packed_kernels
-from listcount.prompts.reading import read_answer
+from listcount.prompts.reading import Reader
 from listcount.recipes import asks, trials
 from listcount.recipes.book import RECIPES, with_needs
 from listcount.recipes.child import run_recipes
@@ -34,13 +34,13 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 def fresh_store(engine: Engine, study: Study) -> Iterator[tuple[Shelf, Callable[..., None]]]:
     """A shelf, and a function that runs recipes into it."""
     with tempfile.TemporaryDirectory() as name:
-        variant = Variant.of(engine.model, "benchmark", None, study.protocol.decoding)
+        variant = Variant.of(engine.model, "benchmark", "benchmark", None, study.protocol.decoding)
 
         def cook(recipes: list[str], send: Callable[..., None] = lambda *event: None) -> None:
-            job = Job(model=engine.model, folder=None, variant=variant, store=Path(name), study=study, recipes=recipes)
-            run_recipes(engine, job, send)
+            places = {"store": Path(name), "shelf": variant.key}
+            run_recipes(engine, Job(model=engine.model, variant=variant, study=study, recipes=recipes, **places), send)
 
-        yield Store(Path(name)).shelf(variant.key), cook
+        yield Store(Path(name)).shelf(variant.key).under(study.settings), cook
 
 
 @dataclass
@@ -104,7 +104,7 @@ def _rows(todo: list[Any], shelf: Shelf, study: Study, recipe: str) -> tuple[lis
 
 
 def _agrees(record: dict[str, Any], text: str, marker: str | None) -> bool:
-    return record["answer"] == read_answer(text, ended=not record["truncated"], marker=marker)
+    return record["answer"] == Reader(answer_marker=marker).read(text, "cut" if record["cut"] else "ended").answer
 
 
 @torch.inference_mode()

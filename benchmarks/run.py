@@ -20,6 +20,7 @@ from listcount.prompts.loading import read_protocol
 from listcount.recipes.recipe import Study
 from listcount.sources import hub
 from listcount.sources.machine import this_machine
+from listcount.sources.weights import Source
 
 PROTOCOL = read_protocol(FIXTURES)
 # name: the recipe, its peer, and a size at which the peer takes minutes on 2 cores, not hours
@@ -43,9 +44,9 @@ def engine_for(name: str) -> Engine:
         print(f"SYNTHETIC: random weights at the shape of {name}")
         parts = shapes.build(name, PROTOCOL)
     else:
-        weights = hub.current(model)
-        parts = load(weights.folder or hub.download(model, weights), model, this_machine().precision)
-    engine = Engine(*parts, model, PROTOCOL.decoding)
+        hub.download(weights := hub.current(Source(model.source)))
+        parts = load(weights.folder, model, this_machine().precision)
+    engine = Engine(*parts, model, PROTOCOL)
     print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.fallback or 'fast path'}")
     return engine
 

@@ -16,7 +16,7 @@ ENUMERATION = 80  # tokens: a numbered line for each of 13 items, and the answer
 
 def protocol(engine: Engine, study: Study, synthetic: bool) -> Iterator[str]:
     """It leaves the model with random weights."""
-    lines, started, ends = [], [], engine.codec.end_ids
+    lines, started, ends = [], [], (engine.codec.end_ids, engine.codec.tokenizer.eos_token)
     if synthetic:  # whose turns would all be three tokens long
         enumeration = study.protocol.enumeration.model_copy(update={"budget": ENUMERATION})
         study = Study(study.protocol.model_copy(update={"enumeration": enumeration}), study.size)
@@ -24,7 +24,8 @@ def protocol(engine: Engine, study: Study, synthetic: bool) -> Iterator[str]:
     def follow(kind: str, *details: object) -> None:
         if kind == "start":
             started.append((time.perf_counter(), len(waits), *details))
-            engine.codec.end_ids = set() if synthetic and details[0] == "enumerated" else ends
+            endless = synthetic and details[0] == "enumerated"
+            engine.codec.end_ids, engine.codec.tokenizer.eos_token = (set(), None) if endless else ends
         elif kind == "end":
             start, waited, recipe, count = started[-1]
             syncs = f", {len(waits) - waited} host synchronisations" * cuda

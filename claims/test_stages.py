@@ -1,7 +1,7 @@
 """Training stages and corpora"""
 
 from listcount import claim
-from listcount.analysis.behaviour import gap, small_over_large, wrong_mass
+from listcount.analysis.behaviour import gap, no_count, small_over_large, wrong_mass
 from listcount.analysis.stages import favourite_mass, frequency_tracking, neighbour_tracking, overweight
 
 QWENS = ["qwen_32b", "qwen_14b"]
@@ -44,7 +44,7 @@ def test_olmo_concentration_grows(words, modes, expect):
 @claim(over=["olmo_32b"], stages=["sft"])
 def test_olmo_sft_refuses(words, expect):
     """Nearly all of the SFT checkpoint's replies are text with no count."""
-    expect(no_integer=words.share(~words.answered))
+    expect(no_integer=no_count(words))
 
 
 @claim(over=["olmo_32b"])

@@ -1,10 +1,12 @@
-"""Writes the two pages that restate the suite's data: `python docs/generate.py`."""
+"""Writes the files that restate the suite's data: `python docs/generate.py`."""
 
 import importlib
 import inspect
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from listcount import shipped
 from listcount.prompts.loading import read_choices, read_protocol
 from listcount.verdicts.reading import read_thresholds
 from listcount.verdicts.thresholds import Figure, Threshold
@@ -61,8 +63,15 @@ def choices() -> Iterator[str]:
         yield f"| {one.item} | {one.basis} | {one.choice} | {', '.join(f'`{key}`' for key in one.keys)} |"
 
 
+def released_values() -> str:
+    thresholds, protocol = read_thresholds(ROOT / "thresholds.yaml"), read_protocol(ROOT / "fixtures")
+    return json.dumps({"thresholds": shipped.flattened(thresholds), "protocol": shipped.flattened(protocol)}, indent=0)
+
+
 def pages() -> dict[Path, str]:
-    return {ROOT / "docs" / f"{page.__name__}.md": "\n".join(page()) + "\n" for page in (claims, choices)}
+    return {shipped.RECORD: f"{released_values()}\n"} | {
+        ROOT / "docs" / f"{page.__name__}.md": "\n".join(page()) + "\n" for page in (claims, choices)
+    }
 
 
 if __name__ == "__main__":

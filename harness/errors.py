@@ -1,8 +1,9 @@
 """Failures that reach the user as one message, without a traceback."""
 
-import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+from listcount.secrets import without_secrets
 
 
 class InputError(Exception):
@@ -11,6 +12,10 @@ class InputError(Exception):
 
 class Unavailable(Exception):
     """A model cannot be run here. The message says what to do; the other models still run."""
+
+
+class Broken(Unavailable):
+    """A model's source is there, but damaged, or refuses us, or is not what it was. Stored evidence is no way out."""
 
 
 class NotApplicable(Exception):
@@ -24,7 +29,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Did you mean {close[0]}?" if close else f"Known: {', '.join(names)}."
 
 
-def one_line(error: BaseException) -> str:
-    """The start of a library's error message, to quote inside one of ours."""
-    line = re.sub(r"hf_\w{20,}", "hf_…", str(error).strip().partition("\n")[0])  # it may quote a request's token
-    return line[:240] or type(error).__name__
+def one_line(error: BaseException | str) -> str:
+    """The start of a library's error message, to quote inside one of ours. It may quote a request's token."""
+    return " ".join(without_secrets(str(error)).split())[:400] or type(error).__name__

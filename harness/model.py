@@ -1,7 +1,7 @@
 """What a user says about a model."""
 
 import os
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, get_args
 from urllib.parse import urlsplit
 
@@ -25,16 +25,22 @@ class Model:
     revision: str = "main"
     precision: Precision | None = None  # None: bf16 on a GPU, fp32 on a CPU
     chat: bool = True  # use the chat template if there is one; False for a base model
-    reasoning: bool = False  # read after </think> even if nothing opens <think>
+    # The markers around its reasoning, if they are unusual or the opening one never shows. True means <think>.
+    reasoning: bool | tuple[str, str] = False
+    tokenizer: str | None = None  # a Hub id or folder to take the tokenizer and chat template from
     device_map: str | dict[str, int | str] | None = None  # None: "auto" on a GPU
     trust_remote_code: bool = False
-    endpoint: str | None = None  # an OpenAI-compatible server, such as http://localhost:8000/v1
+    endpoint: str | None = field(default=None, repr=False)  # an OpenAI-compatible server; its path may hold a token
     # These two only let a run say what the model would take without asking the Hub.
     billions: float | None = None
     gated: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "source", os.fspath(self.source))
+        if self.tokenizer is not None:
+            object.__setattr__(self, "tokenizer", os.fspath(self.tokenizer))
+        if self.reasoning not in (True, False):
+            object.__setattr__(self, "reasoning", checked_markers(self.reasoning))
         if self.endpoint is not None:
             object.__setattr__(self, "endpoint", checked_url(self.endpoint))
         if self.precision not in (None, *PRECISIONS):
@@ -43,6 +49,13 @@ class Model:
     @property
     def partners(self) -> dict[str, str]:
         return {stage: os.fspath(name) for stage in ("base", "sft", "dpo") if (name := getattr(self, stage))}
+
+
+def checked_markers(markers: object) -> tuple[str, str]:
+    match markers:
+        case [str(opening), str(closing)] if opening.strip() and closing.strip() and opening != closing:
+            return opening, closing
+    raise InputError(f'reasoning= takes True or two different markers, as in ("<think>", "</think>"), not {markers!r}.')
 
 
 def checked_url(url: str) -> str:
@@ -54,7 +67,7 @@ def checked_url(url: str) -> str:
         raise InputError("the endpoint is not a URL.") from None
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError(
-            "the endpoint goes into reports, so it may hold no login or query. Put a key in OPENAI_API_KEY."
+            "the endpoint goes into reports, so it may hold no login or query. Put a key in LISTCOUNT_API_KEY."
         )
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise InputError("the endpoint must be a URL such as http://localhost:8000/v1.")

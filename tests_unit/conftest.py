@@ -68,7 +68,7 @@ class Suite:
         self.environment = {
             key: value
             for key, value in os.environ.items()
-            if not key.startswith(("PYTEST_", "HF_", "GITHUB_", "OPENAI_"))
+            if not key.startswith(("PYTEST_", "HF_", "GITHUB_", "OPENAI_", "LISTCOUNT_"))
         }
         self.environment |= {"HF_HOME": str(folder / "hf"), "HF_HUB_OFFLINE": "1", "CUDA_VISIBLE_DEVICES": ""}
         self.environment["PYTHONPATH"] = os.pathsep.join([str(folder), *filter(None, [os.environ.get("PYTHONPATH")])])

@@ -51,11 +51,13 @@ def generations(behaviour, size=20, prompts="lattice"):
 
 def shelf_of(root, model, weights, **facts):
     """A shelf in a store, with a manifest that marks it as synthetic."""
-    evidence, variant = Store(root), Variant.of(model, weights, model.precision or "bf16", PROTOCOL.decoding)
+    evidence, variant = Store(root), Variant.of(model, weights, weights, model.precision or "bf16", PROTOCOL.decoding)
     evidence.open_for_writing()
     made = {"architecture": "synthetic", "device": "no device", "versions": {"transformers": "none"}, "synthetic": True}
     made |= {"fallback": None, "layers": 8, "post_norm": False, "sample_text": "", "sample_tokens": []}
-    manifest = Manifest(variant=variant, source=model.source, revision="main", **made | facts)
+    manifest = Manifest(
+        variant=variant, source=model.source, tokenizer=model.tokenizer, revision="main", **made | facts
+    )
     shelf = evidence.shelf(variant.key)
     shelf.add("manifests", [manifest.model_dump(mode="json")])
     return shelf

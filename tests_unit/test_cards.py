@@ -31,7 +31,7 @@ def schedule(monkeypatch, cards, sizes, together):
     with ThreadPoolExecutor(len(sizes)) as pool:
         jobs = []
         for name, size in sizes.items():
-            jobs.append(pool.submit(local.run, name, SimpleNamespace(folder="x", memory=size * GB, model=Model("x"))))
+            jobs.append(pool.submit(local.run, name, SimpleNamespace(weights="x", memory=size * GB, model=Model("x"))))
             time.sleep(0.01)
     assert [one.result() for one in jobs] == [None] * len(sizes)
     return seen

@@ -33,7 +33,7 @@ def test_from_prompts_to_report_with_one_load(suite, folder):
     assert [(line["prompt"], line["answer"]) for line in outcome.answers] == [
         (prompts[t.index], t.answer) for t in turns
     ]
-    rows = outcome.rows
+    verdicts = outcome.verdicts
 
     edited = suite.folder / "edited.yaml"
     edited.write_text((suite.root / "thresholds.yaml").read_text().replace("above: 2.0", "above: 50.0"))
@@ -44,7 +44,7 @@ def test_from_prompts_to_report_with_one_load(suite, folder):
     assert (larger.loads, suite.stored(), "130/130" in larger.output) == (1, 195, True)
 
     shutil.rmtree(folder)
-    assert suite(f"--models={folder}", "--size=1", "--no-compute").rows == rows
+    assert suite(f"--models={folder}", "--size=1", "--no-compute").verdicts == verdicts
 
 
 def test_changed_weights_template_or_precision_never_reuse_an_answer(suite, folder):

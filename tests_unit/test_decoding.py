@@ -7,11 +7,12 @@ import tiny
 import torch
 from tiny import PROMPTS, assert_like_generate
 
-from listcount.engine import attention, check, decode, guess, memory, plain
+from listcount.architectures import ARCHITECTURES
+from listcount.engine import attention, decode, guess, memory, plain
 from listcount.engine.decode import Decoder
 from listcount.engine.memory import Limits
 from listcount.prompts.protocol import Enumeration
-from listcount.prompts.reading import read_answer
+from listcount.prompts.reading import Reader
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def passes(monkeypatch):
 
 
 def test_every_fast_architecture_is_tested():
-    assert set(check.ARCHITECTURES) == set(tiny.ARCHITECTURES)
+    assert set(ARCHITECTURES) == set(tiny.ARCHITECTURES)
 
 
 @pytest.mark.parametrize("kind", ["mistral", "gemma2"])
@@ -101,11 +102,17 @@ def test_no_prefix_is_computed_twice_and_rows_stop_early(mistral, passes, monkey
 def test_long_reasoning_in_a_small_cache():
     """Rows that outgrow the cache are set aside and resumed."""
     decoding = tiny.PROTOCOL.decoding.model_copy(update={"reasoning_budget": 150})
-    engine = tiny.engine(tiny.network("qwen2", eos_token_id=None), decoding=decoding, reasoning=True)
+    engine = tiny.engine(tiny.endless("qwen2"), decoding=decoding, reasoning=True)
     prompts = PROMPTS[:6]
     turns = Decoder(engine.network, engine.codec.turns(prompts), Limits(500, 1))
     turns = assert_like_generate(engine, prompts, turns, [tiny.generated(engine, one, 150) for one in prompts])
     assert all(turn.truncated and turn.answer is None and len(turn.tokens) == 150 for turn in turns)
+
+
+def test_a_reply_that_outgrows_the_usual_budget_gets_room():
+    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:12]
+    turns = assert_like_generate(engine, prompts, Decoder(engine.network, engine.codec.turns(prompts), Limits(500, 1)))
+    assert max(len(turn.tokens) for turn in turns) == tiny.PROTOCOL.enumeration.budget
 
 
 def test_backs_off_when_memory_runs_out(mistral, monkeypatch):
@@ -191,11 +198,12 @@ def test_nan_logits_are_never_an_answer(fast):
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn(fast):
-    engine, prompts = tiny.engine(tiny.network("qwen2", eos_token_id=None)), PROMPTS[:10]
+    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:10]
     engine.fallback = None if fast else "forced"
-    turns = sorted(engine.answer(prompts, enumeration=Enumeration(marker="2", budget=60)), key=lambda turn: turn.index)
+    engine.codec.protocol = tiny.PROTOCOL.model_copy(update={"enumeration": Enumeration(marker="2", budget=60)})
+    turns = sorted(engine.answer(prompts, enumerating=True), key=lambda turn: turn.index)
     texts = [engine.codec.decode(tiny.generated(engine, prompt, 60)) for prompt in prompts]
-    assert [turn.answer for turn in turns] == [read_answer(text, ended=False, marker="2") for text in texts]
+    assert [turn.answer for turn in turns] == [Reader(answer_marker="2").read(text, "cut").answer for text in texts]
     assert {(turn.truncated, turn.answer is None) for turn in turns} == {(True, True), (False, False)}
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -89,12 +90,40 @@ def test_a_hub_id_needs_no_fixture_and_follows_its_commit(suite, hub):
     assert (suite("--models=lab/open", "--size=1", "--no-compute").status, hub.asked) == (0, [])
 
     hub.commit = "b" * 40
-    assert suite("--models=lab/open", "--size=1").loads == 1
+    (hub.folder / "README.md").write_text("Only the model card has changed.")
+    assert suite("--models=lab/open", "--size=1").loads == 0
+    assert not [request for request in hub.asked if request.startswith("GET /lab")]
+    assert suite("--models=lab/open", "--size=1", "--no-compute").status == 0
+
+    hub.commit = "c" * 40
+    tiny.save(hub.folder, seed=1)
+    assert suite("--models=lab/open", "--size=1", "--delete-weights").loads == 1
 
     suite.environment["HF_HUB_OFFLINE"] = "1"
     offline = suite("--models=lab/open", "--size=1")
-    assert (offline.status, offline.loads) == (0, 0)
-    assert offline.results["run"]["models"]["lab/open"]["manifests"][0]["variant"]["weights"] == "b" * 40
+    assert offline.status == offline.loads == 0
+    assert "is the downloaded copy, commit aaaaaaaa" in offline.output, "the earlier download still resolves"
+
+
+def test_a_snapshot_without_its_template_is_another_model(suite, hub):
+    partial = "from huggingface_hub import snapshot_download as get; get('lab/open', ignore_patterns='*.jinja')"
+    subprocess.run([sys.executable, "-c", partial], env=suite.environment, check=True)
+    suite.environment["HF_HUB_OFFLINE"] = "1"
+    assert "has no chat template" in suite("--models=lab/open", "--size=1").output
+    suite.environment["HF_HUB_OFFLINE"] = "0"
+    whole = suite("--models=lab/open", "--size=1")
+    [manifest] = whole.results["run"]["models"]["lab/open"]["manifests"]
+    assert manifest["sample_text"].endswith("assistant:")
+
+
+def test_a_tokenizer_is_tried_before_any_weights_are_fetched_and_can_be_a_siblings(suite, hub):
+    sibling = shutil.copytree(hub.folder, suite.folder / "sibling", ignore=shutil.ignore_patterns("*.safetensors"))
+    (hub.folder / "tokenizer.json").unlink()
+    assert suite("--models=lab/open", "--size=1").says("Give its fixture tokenizer=")
+    assert not [request for request in hub.asked if request.startswith("GET") and "safetensors" in request]
+    fixture = f"mine = model_fixture(lambda: Model('lab/open', tokenizer={str(sibling)!r}))"
+    (suite.folder / "borrowing.py").write_text(f"from listcount import Model, model_fixture\n{fixture}")
+    assert len(suite("-p", "borrowing", "--models=mine", "--size=1").answers) == 65
 
 
 def test_the_default_takes_a_downloaded_paper_checkpoint_and_asks_the_hub_nothing(suite, hub):

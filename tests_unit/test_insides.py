@@ -74,7 +74,7 @@ def test_writes_add_up_and_the_last_lens_is_the_logits(engine):
 def test_the_check_at_load_catches_a_wrong_site(monkeypatch):
     monkeypatch.setattr(sites, "has_post_norm", lambda layer: False)
     engine = tiny.engine(tiny.network("olmo2"))
-    assert "layer writes differ" in check.why_not_fast(engine.network, engine.sample)
+    assert "layer writes differ" in check.check_fast_path(engine.network, engine.sample)
 
 
 def test_a_reasoning_model_is_read_before_its_final_integer():

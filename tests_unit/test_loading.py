@@ -12,12 +12,12 @@ from listcount import Model
 from listcount.engine.engine import Engine
 from listcount.engine.load import load
 from listcount.errors import Unavailable
-from listcount.sources.weights import in_folder
+from listcount.sources.weights import Source, in_folder
 
 
 def loaded(folder, precision="fp32", **options):
     model = Model(folder, **options)
-    return Engine(*load(folder, model, precision), model, tiny.PROTOCOL.decoding)
+    return Engine(*load(folder, model, precision), model, tiny.PROTOCOL)
 
 
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
@@ -85,11 +85,11 @@ def test_a_missing_tokenizer_is_refused(tmp_path):
 
 def test_a_cut_short_or_missing_shard_is_refused(tmp_path):
     tiny.network().save_pretrained(tmp_path, max_shard_size="200KB")
-    assert in_folder(tmp_path).parameters == tiny.network().num_parameters()
+    assert in_folder(Source(str(tmp_path))).parameters == tiny.network().num_parameters()
     shard = sorted(tmp_path.glob("*.safetensors"))[1]
     shard.write_bytes(shard.read_bytes()[:-9])
     with pytest.raises(Unavailable, match="incomplete or damaged"):
-        in_folder(tmp_path)
+        in_folder(Source(str(tmp_path)))
     shard.unlink()
     with pytest.raises(Unavailable, match="incomplete or damaged"):
-        in_folder(tmp_path)
+        in_folder(Source(str(tmp_path)))

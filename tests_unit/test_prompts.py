@@ -1,17 +1,13 @@
-"""The pools, the lattice, and reading an answer."""
+"""The pools and the lattice."""
 
 import hashlib
 import re
 from pathlib import Path
 
-import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from wordfreq import zipf_frequency
 
 from listcount.prompts.lattice import lattice, multi_word_lists, word_lists
 from listcount.prompts.loading import read_pool, read_protocol
-from listcount.prompts.reading import first_integer, read_answer
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PROTOCOL = read_protocol(FIXTURES)
@@ -53,41 +49,6 @@ def test_the_lattice_is_the_same_everywhere():
 
 def test_a_larger_size_extends_a_smaller():
     assert [prompt for prompt in lattice(PROTOCOL, 7) if prompt.index < 4] == lattice(PROTOCOL, 4)
-
-
-@pytest.mark.parametrize(
-    ("text", "options", "answer"),
-    [
-        ("12", {}, 12),
-        ("There are **7** items, not 8.", {}, 7),
-        ("twelve", {}, None),
-        ("1", {"ended": False}, None),
-        ("1.", {"ended": False}, 1),
-        ("1, 2, 3</think>\n\n11", {"opened": True}, 11),
-        ("1, 2, 3", {"opened": True}, None),
-        ("\n<think>1, 2</think>9", {}, 9),
-        ("<think>1, 2", {}, None),
-        ("1. a\n2. b\n**Answer:** 2", {"marker": "Answer:"}, 2),
-        ("Answer:\n1. a\n2. b\nFinal answer: there are 12.", {"marker": "Answer:"}, 12),
-        ("1. a\n2. b\n", {"marker": "Answer:"}, None),
-        ("1. a\nAnswer: 1", {"marker": "Answer:", "ended": False}, None),
-        ("Answer: 3</think>1. a\nAnswer: 10.", {"marker": "Answer:", "opened": True}, 10),
-        ("9" * 5000, {}, None),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_reading(text, options, answer):
-    assert read_answer(text, **options) == answer
-
-
-PIECES = st.lists(st.sampled_from(["1", "2", " ", ".", "*", "A:", "<think>", "</think>", "</", "think>"]))
-
-
-@settings(derandomize=True, database=None, deadline=None, max_examples=500)
-@given(PIECES, st.booleans(), st.sampled_from([None, "A:"]))
-def test_stopping_early_never_changes_the_answer(pieces, opened, marker):
-    early = [first_integer("".join(pieces[:end]), opened, False, marker) for end in range(len(pieces))]
-    assert set(early) <= {None, first_integer("".join(pieces), opened, True, marker)}
 
 
 def test_every_ask_gets_the_lattices_lists():

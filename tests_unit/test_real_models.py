@@ -6,17 +6,16 @@ import pytest
 import tiny
 from test_loading import loaded
 
-from listcount import Model
 from listcount.sources import hub
+from listcount.sources.weights import Source
 
 pytestmark = pytest.mark.real
 
 
 @pytest.fixture(scope="module", params=["HuggingFaceTB/SmolLM2-360M-Instruct", "allenai/OLMo-2-0425-1B-Instruct"])
 def engine(request):
-    model = Model(request.param)
-    weights = hub.current(model)
-    return loaded(weights.folder or hub.download(model, weights))
+    hub.download(weights := hub.current(Source(request.param)))
+    return loaded(weights.folder)
 
 
 def test_same_answers_as_generate(engine):

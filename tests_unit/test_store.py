@@ -1,17 +1,8 @@
-"""The store's format, and merging."""
+"""Merging stores."""
 
 import shutil
 
-from planted import PROTOCOL
-
-from listcount import Model
-from listcount.store.records import Variant
 from listcount.store.store import Store
-
-
-def test_the_key_of_format_1_is_fixed():
-    """A change here would orphan every stored answer, so it needs a migration."""
-    assert Variant.of(Model("x"), "commit", "bf16", PROTOCOL.decoding).key == "7c8b675e7de22b64a5614420"
 
 
 def test_stores_merge_the_same_way_in_either_order(tmp_path):

@@ -12,7 +12,7 @@ THINKS = tiny.TEMPLATE + "<think>\n"
 def codec(template=tiny.TEMPLATE, added=(), **model):
     words = tiny.tokenizer(template)
     words.add_tokens(list(added), special_tokens=True)
-    return Codec(words, Model("tiny", **model), tiny.PROTOCOL.decoding, [1, 2])
+    return Codec(words, Model("tiny", **model), tiny.PROTOCOL, [1, 2])
 
 
 def follow(codec, reply):
@@ -29,7 +29,7 @@ def follow(codec, reply):
         ("11</s>", "11", 11),
         ("11<end>9", "11", 11),
         ("It is 12. Or 13", "It is 12.", 12),
-        ("<unused7>none</s>", "none", None),
+        ("<unused7>none</s>", "<unused7>none", None),
         ("１２。x", "１２。", 12),
     ],
 )
@@ -39,8 +39,8 @@ def test_a_turn_stops_when_its_integer_is_complete(reply, text, answer):
 
 
 def test_a_digit_at_the_end_of_the_budget_is_not_an_answer():
-    turn = follow(codec(), "\n" * 31 + "12</s>")
-    assert (turn.text[-1], turn.answer, turn.truncated) == ("1", None, True)
+    turn = follow(codec(), "\n" * 31 + "22</s>")
+    assert (turn.text[-1], turn.answer, turn.truncated) == ("2", None, True)
 
 
 @pytest.mark.parametrize("added", [(), ("<think>", "</think>")])

@@ -12,7 +12,6 @@ from listcount.engine.engine import Engine
 from listcount.engine.load import make_greedy
 from listcount.prompts.lattice import lattice
 from listcount.prompts.loading import read_protocol
-from listcount.prompts.reading import read_answer
 from listcount.recipes.child import run_recipes
 from listcount.recipes.job import Job
 from listcount.store.records import Variant
@@ -68,8 +67,20 @@ def network(kind="llama", seed=0, **overrides):
     return built.eval()
 
 
+def endless(kind):
+    """One that never gives a special token, so that no turn ends before its budget."""
+    built = network(kind, eos_token_id=None)
+    built.lm_head.weight.data[:4] = 0
+    return built
+
+
 def engine(built=None, words=None, decoding=PROTOCOL.decoding, **model):
-    return Engine(built or network(), words or tokenizer(), Model("tiny", **model), decoding)
+    return Engine(
+        built or network(),
+        words or tokenizer(),
+        Model("tiny", **model),
+        PROTOCOL.model_copy(update={"decoding": decoding}),
+    )
 
 
 def save(folder, kind="llama", seed=0, template=TEMPLATE, **overrides):
@@ -78,28 +89,34 @@ def save(folder, kind="llama", seed=0, template=TEMPLATE, **overrides):
     return folder
 
 
-def generated(engine, prompt, budget=PROTOCOL.decoding.budget):
-    """The new tokens of plain, per-prompt greedy `generate`."""
-    ids = torch.tensor(engine.codec.encode([prompt]), device=engine.network.device)
-    out = engine.network.generate(
-        ids, attention_mask=torch.ones_like(ids), max_new_tokens=budget, do_sample=False, repetition_penalty=1.0
-    )
-    return out[0, ids.shape[1] :].tolist()
+def generated(engine, prompt, budget=None):
+    """The new tokens of plain, per-prompt greedy `generate`: by default, as many as the reply's looks earn."""
+    ids, codec, limit = torch.tensor(engine.codec.encode([prompt]), device=engine.network.device), engine.codec, [0]
+
+    def is_spent(tokens, scores, **_):
+        new = tokens[0, ids.shape[1] :].tolist()
+        reading = codec.reader.read(codec.decode(new), "going")
+        limit.append(codec.budgets["budget" if reading.final else reading.budget])
+        return torch.tensor([len(new) >= (budget or max(limit))], device=tokens.device)
+
+    settings = {"max_new_tokens": 4096, "stopping_criteria": [is_spent], "do_sample": False, "repetition_penalty": 1.0}
+    return engine.network.generate(ids, attention_mask=torch.ones_like(ids), **settings)[0, ids.shape[1] :].tolist()
 
 
 def assert_like_generate(engine, prompts, turns, references=None):
-    turns = sorted(turns, key=lambda turn: turn.index)
+    turns, codec = sorted(turns, key=lambda turn: turn.index), engine.codec
     assert [turn.index for turn in turns] == list(range(len(prompts)))
     for turn, tokens in zip(turns, references or [generated(engine, prompt) for prompt in prompts], strict=True):
-        text = engine.codec.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False)
         assert turn.tokens == tokens[: len(turn.tokens)]
-        assert turn.answer == read_answer(text, engine.codec.opened, ended=tokens[-1] in engine.codec.end_ids)
+        end = next((at for at, token in enumerate(tokens) if token in codec.end_ids), None)
+        whole = codec.reader.read(codec.decode(tokens[:end]), "cut" if end is None else "ended")
+        assert turn.answer == whole.answer
     return turns
 
 
 def reasoner():
     """Closes its reasoning at a random point, or never."""
-    words, built = tokenizer(TEMPLATE + "<think>"), network("qwen2", eos_token_id=None)
+    words, built = tokenizer(TEMPLATE + "<think>"), endless("qwen2")
     words.add_tokens(["</think>"])
     built.lm_head.weight.data[words.convert_tokens_to_ids("</think>")] *= 3
     return engine(built, words, PROTOCOL.decoding.model_copy(update={"reasoning_budget": 40}))
@@ -108,8 +125,7 @@ def reasoner():
 def cook(engine, root, study, recipes):
     """Runs recipes in this process, and gives the shelf as a new reader finds it."""
     model = Model("tiny")
-    variant = Variant.of(model, "tiny", "fp32", PROTOCOL.decoding)
-    run_recipes(
-        engine, Job(model=model, folder=root, variant=variant, store=root, study=study, recipes=list(recipes)), print
-    )
-    return Store(root).shelf(variant.key)
+    variant = Variant.of(model, "tiny", "tiny", "fp32", PROTOCOL.decoding)
+    job = Job(model=model, variant=variant, store=root, shelf=variant.key, study=study, recipes=list(recipes))
+    run_recipes(engine, job, print)
+    return Store(root).shelf(variant.key).under(study.settings)

@@ -26,6 +26,11 @@ def rebound(answers: Generations) -> Estimate:
     return accuracy(answers.at(EVEN[1:])) - accuracy(answers.at(ODD[:-1]))
 
 
+def no_count(answers: Generations) -> Estimate:
+    """The share of replies that are text with no count. One that was only hard to read may hold one."""
+    return answers.share(~answers.answered & (answers.form != "unknown_markers") & (answers.form != "refused"))
+
+
 def too_low(answers: Generations) -> Estimate:
     """The share of wrong integers that are below the truth."""
     wrongs = answers.wrongs

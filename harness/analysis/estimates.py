@@ -2,18 +2,37 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache, partial, wraps
 from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaincinv, stdtrit
 
+if TYPE_CHECKING:
+    from listcount.analysis.generations import Generations
+
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Interval = Callable[[float], tuple[float, float]]  # a two-sided confidence level -> (low, high)
+Combination = TypeVar("Combination", bound=Callable[..., "Estimate"])
+
+
+def _carrying_unread(combine: Combination) -> Combination:
+    """Makes a function of estimates pass on what they know of unread replies."""
+
+    @wraps(combine)
+    def carrying(*arguments: Any) -> "Estimate":
+        found: Estimate = combine(*arguments)
+        if not (groups := [group for part in arguments for group in getattr(part, "groups", ())]):
+            return found
+        if_read = combine(*(getattr(part, "if_read", None) or part for part in arguments))
+        return replace(found, groups=tuple(groups), if_read=if_read)
+
+    return cast(Combination, carrying)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +46,9 @@ class Estimate:
     # Two estimates that share lists are paired through these.
     pulls: Floats = field(default_factory=lambda: np.zeros(0))
     step: float = 0.0
+    # The groups of answers behind it in which some replies could not be read, and itself with those left out.
+    groups: tuple["Generations", ...] = ()
+    if_read: "Estimate | None" = None
 
     def __neg__(self) -> "Estimate":
         return self._mapped(-1, 0)
@@ -34,6 +56,7 @@ class Estimate:
     def __mul__(self, factor: float) -> "Estimate":
         return self._mapped(factor, 0)
 
+    @_carrying_unread
     def __sub__(self, other: "Estimate | float") -> "Estimate":
         """Newcombe's interval for a difference, paired as far as the lists are shared."""
         if not isinstance(other, Estimate):
@@ -60,6 +83,7 @@ class Estimate:
         n, pulls = self.n + other.n - int((~absent).all(0).sum()), np.where(absent.all(0), np.nan, mine - theirs)
         return Estimate(value, n, interval, None, pulls, max(self.step, other.step))
 
+    @_carrying_unread
     def _mapped(self, factor: float, shift: float) -> "Estimate":
         def mapped(interval: Interval) -> Interval:
             def at(level: float) -> tuple[float, float]:
@@ -129,6 +153,7 @@ def mean(values: Floats, lists: Ints | None = None) -> Estimate:
     return Estimate(value, n, interval, None, np.zeros(0) if lists is None else _pulls(values, lists))
 
 
+@_carrying_unread
 def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     """The ratio of two independent, positive estimates, as a difference of logarithms."""
 
@@ -145,9 +170,14 @@ def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     return through(math.exp, through(log, top) - through(log, bottom))
 
 
-def correlation(first: ArrayLike, second: ArrayLike) -> Estimate:
-    """Pearson's r, with Fisher's interval."""
-    table = np.array([first, second], dtype=float)
+def correlation(first: ArrayLike, second: Iterable[Estimate]) -> Estimate:
+    """Pearson's r of some numbers with the values of as many estimates, with Fisher's interval."""
+    return _correlation(first, *second)
+
+
+@_carrying_unread
+def _correlation(first: ArrayLike, *second: Estimate) -> Estimate:
+    table = np.array([first, [estimate.value for estimate in second]], dtype=float)
     n = table.shape[1]
     if n < 4 or not (np.ptp(table, axis=1) > 0).all():
         return Estimate(math.nan, n, lambda level: (-1.0, 1.0))
@@ -162,7 +192,11 @@ def correlation(first: ArrayLike, second: ArrayLike) -> Estimate:
 
 def largest(estimates: Iterable[Estimate]) -> Estimate:
     """The largest of several. Its lower bound allows for the choice, by Bonferroni's rule."""
-    several = list(estimates)
+    return _largest(*estimates)
+
+
+@_carrying_unread
+def _largest(*several: Estimate) -> Estimate:
     best = max(several, key=lambda one: -math.inf if math.isnan(one.value) else one.value)
 
     def interval(level: float) -> tuple[float, float]:
@@ -176,6 +210,7 @@ def smallest(estimates: Iterable[Estimate]) -> Estimate:
     return -largest(-one for one in estimates)
 
 
+@_carrying_unread
 def reaching(estimate: Estimate, *rivals: Estimate) -> Estimate:
     """An estimate whose interval reaches as high as that of any rival, which might have been chosen in its place."""
 

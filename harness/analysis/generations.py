@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ class Generations:
     length: Ints
     answer: Floats  # nan when there is no integer, or the turn was cut off
     truncated: Bools
+    form: NDArray[np.object_]  # see prompts.reading.Form
     item_tokens: Ints
     ask: NDArray[np.object_]
     items: NDArray[np.object_]
@@ -33,6 +34,7 @@ class Generations:
             np.array([prompt.length for prompt in prompts]),
             np.array([math.nan if one["answer"] is None else one["answer"] for one in records], dtype=float),
             np.array([one["truncated"] for one in records]),
+            np.array([one.get("form", "direct") for one in records], dtype=object),
             np.array([one["item_tokens"] for one in records]),
             np.array([prompt.ask for prompt in prompts], dtype=object),
             np.array([prompt.items for prompt in prompts], dtype=object),
@@ -58,7 +60,9 @@ class Generations:
         return {length: self.at(length) for length in np.unique(self.length).tolist()}
 
     def share(self, hits: Bools) -> Estimate:
-        return proportion(hits, self.id)
+        """If some replies could not be read, the estimate carries these answers, and its value without those."""
+        found, read = proportion(hits, self.id), self.read
+        return found if read.all() else replace(found, groups=(self,), if_read=proportion(hits[read], self.id[read]))
 
     @property
     def right(self) -> Bools:
@@ -67,6 +71,11 @@ class Generations:
     @property
     def answered(self) -> Bools:
         return np.asarray(~np.isnan(self.answer))
+
+    @property
+    def read(self) -> Bools:
+        """Those with an integer that can be trusted."""
+        return np.asarray(self.answered & (self.form != "unverified"))
 
     @property
     def wrongs(self) -> "Generations":

@@ -42,8 +42,12 @@ class Modes(Strict):
         }
 
     def classes(self, answers: Generations, level: float) -> list[str]:
-        """The classes that a model is in with this confidence: several, or none."""
-        return [name for name, margin in self.margins(answers).items() if margin.interval(level)[0] > 0]
+        """The classes that a model is in with this confidence: several, or none. Unread replies earn it none."""
+        lowest = {
+            name: min(estimate.interval(level)[0] for estimate in (margin, margin.if_read or margin))
+            for name, margin in self.margins(answers).items()
+        }
+        return [name for name, margin in lowest.items() if margin > 0]
 
     def forecast(self, answers: Generations, fix_rate: Estimate) -> dict[str, object] | None:
         """The concentration rule on point estimates: concentrated wrongs predict that reverse_half recovers."""

@@ -34,16 +34,14 @@ def favourite_mass(stages: Sequence[Generations], modes: Modes) -> tuple[list[Es
 def frequency_tracking(answers: Generations, counts: Sequence[int], shortest: int = 0) -> Estimate:
     """The correlation over lengths between an integer's log frequency and the accuracy at that length."""
     cells = {length: cell for length, cell in answers.by_length().items() if length >= shortest}
-    return correlation(
-        np.log1p([counts[length] for length in cells]), [accuracy(cell).value for cell in cells.values()]
-    )
+    return correlation(np.log1p([counts[length] for length in cells]), map(accuracy, cells.values()))
 
 
 def neighbour_tracking(answers: Generations) -> Estimate:
     """The correlation over lengths between the wrong mass on a length's neighbours and the accuracy at it."""
     cells = answers.by_length()
     masses = [wrong_mass(answers, [length - 1, length + 1]).value for length in cells]
-    return correlation(masses, [accuracy(cell).value for cell in cells.values()])
+    return correlation(masses, map(accuracy, cells.values()))
 
 
 def overweight(answers: Generations, modes: Modes, chosen: Sequence[int], rejected: Sequence[int]) -> Estimate:

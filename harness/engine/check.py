@@ -11,23 +11,13 @@ from listcount.engine.memory import out_of_memory
 from listcount.engine.sites import STREAMS, Watch
 from listcount.errors import one_line
 
-# Two short prompts cannot reveal everything (chunked attention, say), so the fast path is offered
-# only to architectures that tests_unit/ compares with `generate`.
-ARCHITECTURES = ("gemma2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
-# With other rotary types, a row's encoding depends on the longest row beside it.
-ROTARY_TYPES = ("default", "linear", "llama3", "yarn")
 # Relative error. Rounding alone gives a tenth of these or less.
 TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15}
 
 
-def why_not_fast(network: Any, prompt: list[int]) -> str | None:
-    """None if the fast path reproduces the model's own logits, else the reason to use `generate`."""
-    kind = network.config.model_type
-    if kind not in ARCHITECTURES or not type(network).__module__.startswith("transformers.models."):
-        return f"the fast path does not cover the {kind} architecture"
+def check_fast_path(network: Any, prompt: list[int]) -> str | None:
+    """None if the fast path reproduces the model's own logits, else what went wrong."""
     try:
-        if (rotary := network.model.rotary_emb.rope_type) not in ROTARY_TYPES:
-            return f"the fast path does not cover {rotary} rotary scaling"
         errors = {"logits": logit_error(network, prompt), "layer writes": write_error(network, prompt)}
     except Exception as failure:
         if out_of_memory(failure):

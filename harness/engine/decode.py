@@ -34,10 +34,14 @@ class Decoder:
         self.live: dict[Turn, Slots] = {}
         self.guesser = Guesser()
         self.gpu = on_gpu(network)
-        longest_prompt = max(len(turn.prompt) for turn in turns)
-        longest_row = longest_prompt + turns[0].codec.longest_turn
-        self.fewest_slots = longest_prompt + longest_row + DEPTH  # one row can always finish
-        self._start(limits or fit_limits(network, longest_row))
+        self.longest_prompt = max(len(turn.prompt) for turn in turns)
+        self.longest_turn = turns[0].codec.usual_budget
+        self._start(limits or fit_limits(network, self.longest_prompt + self.longest_turn))
+
+    @property
+    def fewest_slots(self) -> int:
+        """With this many, one row can always go on."""
+        return 2 * self.longest_prompt + self.longest_turn + 2 * DEPTH
 
     def __iter__(self) -> Iterator[Turn]:
         """Each turn, as it finishes."""
@@ -45,9 +49,17 @@ class Decoder:
             feeds = self._plan()
             if self._step(feeds):
                 yield from (turn for turn in feeds if turn.done)
+                if (longest := max((len(turn.tokens) for turn in self.live), default=0)) > self.longest_turn:
+                    self._make_room(2 * longest)
             else:
                 self._start(Limits(self.tokens // 2, self.cache.size // 2))
                 clear_device_cache(garbage_collection=True)
+
+    def _make_room(self, longest_turn: int) -> None:
+        """For replies that have outgrown the usual budget, as when a model counts aloud."""
+        self.longest_turn = longest_turn
+        if self.cache.size < self.fewest_slots:
+            self._start(Limits(self.tokens, 2 * self.fewest_slots))
 
     def _start(self, limits: Limits) -> None:
         """Begin with an empty cache. Rows under way keep their tokens and queue again."""

@@ -1,7 +1,6 @@
 """A loaded model, as recipes see it."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -9,30 +8,30 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from listcount.architectures import not_covered
 from listcount.engine import lens
-from listcount.engine.check import why_not_fast
+from listcount.engine.check import check_fast_path
 from listcount.engine.decode import Decoder
 from listcount.engine.forget import forget
 from listcount.engine.plain import generate
 from listcount.engine.sites import STREAMS, Stream, has_post_norm
-from listcount.engine.turn import Codec, Turn
+from listcount.engine.turn import SAMPLE, Codec, Turn
 from listcount.model import Model
-from listcount.prompts.protocol import Decoding, Enumeration
-
-# Checks the fast path, and fingerprints the tokenizer in the store: a change orphans stored evidence.
-SAMPLE = "How many items are there? Items: [apple Löffel 苹果 qzkvwjx 11]"
+from listcount.prompts.protocol import Protocol
 
 
 class Engine:
     """All but the two ways to answer need the fast path."""
 
-    def __init__(self, network: Any, tokenizer: Any, model: Model, decoding: Decoding) -> None:
+    def __init__(self, network: Any, tokenizer: Any, model: Model, protocol: Protocol) -> None:
         self.network, self.model = network, model
-        self.codec = Codec(tokenizer, model, decoding, network.generation_config.eos_token_id or [])
+        self.codec = Codec(tokenizer, model, protocol, network.generation_config.eos_token_id or [])
         self.sample = self.codec.encode([SAMPLE])[0]
-        self.fallback = why_not_fast(network, self.sample)
-        self.layers = 0 if self.fallback else len(network.model.layers)
-        self.post_norm = not self.fallback and has_post_norm(network.model.layers[0])
+        self.rotary = str(getattr(getattr(network.base_model, "rotary_emb", None), "rope_type", "default"))
+        own_code = not type(network).__module__.startswith("transformers.models.")
+        self.not_covered = not_covered(network.config.model_type, self.rotary, own_code)
+        self.failure = None if self.not_covered else check_fast_path(network, self.sample)
+        self.fallback = self.not_covered or self.failure  # why plain `generate` gives the answers
 
     @property
     def device(self) -> str:
@@ -43,21 +42,25 @@ class Engine:
     @property
     def facts(self) -> dict[str, Any]:
         """Its part of a manifest."""
-        return {
-            "architecture": self.network.config.model_type,
-            "layers": self.layers,
-            "post_norm": self.post_norm,
+        config = self.network.config
+        return self.codec.facts | {
+            "architecture": config.model_type,
+            "parameters": self.network.num_parameters(),
+            "quantisation": getattr(self.network, "own_quantisation", None),
+            "adapted": bool(getattr(self.network, "peft_config", None)),
+            "rotary": self.rotary,
+            "fallback": self.not_covered,
+            "layers": getattr(config, "num_hidden_layers", 0),
+            "post_norm": not self.not_covered and has_post_norm(self.network.model.layers[0]),
             "own_settings": self.network.own_settings,
-            "sample_text": self.codec.render([SAMPLE])[0],
-            "sample_tokens": self.sample,
             "device": self.device,
             "versions": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
         }
 
-    def answer(self, prompts: list[str], plain: bool = False, enumeration: Enumeration | None = None) -> Iterator[Turn]:
+    def answer(self, prompts: list[str], plain: bool = False, enumerating: bool = False) -> Iterator[Turn]:
         """The greedy turn for each prompt, in the order of finishing. `Turn.index` names its prompt."""
-        model = replace(self.model, chat=False, reasoning=False) if plain else self.model
-        codec = Codec(self.codec.tokenizer, model, self.codec.decoding, list(self.codec.end_ids), enumeration)
+        usual = self.codec
+        codec = Codec(usual.tokenizer, self.model, usual.protocol, list(usual.end_ids), plain, enumerating)
         return generate(self.network, codec.turns(prompts)) if self.fallback else self.run(codec.turns(prompts))
 
     def answer_as_shipped(self, prompts: list[str]) -> Iterator[Turn]:
@@ -66,7 +69,17 @@ class Engine:
 
     def run(self, turns: list[Turn], watch: tuple[Stream, ...] = ()) -> Iterator[Turn]:
         """Decode each turn under its own edit, keeping the watched streams at its answer position."""
-        return iter(Decoder(self.network, turns, watch=watch) if turns else ())
+        missed = []  # a total can turn out to be the answer only after its position has been passed
+        for turn in Decoder(self.network, turns, watch=watch) if turns else ():
+            if watch and turn.states is None and turn.position is not None:
+                missed.append(turn)
+            else:
+                yield turn
+        for again in (
+            self.look([turn.prompt + turn.tokens[: turn.position] for turn in missed], watch) if missed else ()
+        ):
+            missed[again.index].states = again.states
+            yield missed[again.index]
 
     def look(self, contexts: list[list[int]], watch: tuple[Stream, ...] = STREAMS) -> Iterator[Turn]:
         """Keep the watched streams at the last token of each context."""

@@ -21,7 +21,7 @@ def generate(network: Any, turns: list[Turn], **settings: Any) -> Iterator[Turn]
     for _, alike in groupby(sorted(turns, key=_length), key=_length):
         waiting = list(alike)
         while waiting:
-            batch = [Turn(turn.codec, turn.index, turn.prompt, turn.opened) for turn in waiting[:size]]
+            batch = [Turn(turn.codec, turn.index, turn.prompt) for turn in waiting[:size]]
             try:
                 _run(network, batch, **settings)
             except (RuntimeError, MemoryError) as error:
@@ -55,7 +55,7 @@ def _run(network: Any, batch: list[Turn], **settings: Any) -> None:
     network.generate(
         prompts,
         attention_mask=torch.ones_like(prompts),
-        max_new_tokens=batch[0].codec.longest_turn,
+        max_new_tokens=max(batch[0].codec.budgets.values()),
         logits_processor=[finite],
         stopping_criteria=[stop],
         **settings,

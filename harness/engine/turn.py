@@ -2,19 +2,24 @@
 
 import datetime
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Any
 from unittest import mock
 
 import numpy as np
+from jinja2 import TemplateError
 from numpy.typing import NDArray
 from torch import Tensor
 from transformers.utils import chat_template_utils
 
 from listcount.edits import Edit
 from listcount.model import Model
-from listcount.prompts.protocol import Decoding, Enumeration
-from listcount.prompts.reading import THINK_CLOSE, THINK_OPEN, first_integer, read_answer, reasons
+from listcount.prompts.protocol import Protocol
+from listcount.prompts.reading import MARKER, Progress, Reader, Reading, opening_marker
+
+# Checks the fast path, and fingerprints the tokenizer in the store: a change orphans stored evidence.
+SAMPLE = "How many items are there? Items: [apple Löffel 苹果 qzkvwjx 11]"
 
 
 class Codec:
@@ -24,24 +29,51 @@ class Codec:
         self,
         tokenizer: Any,
         model: Model,
-        decoding: Decoding,
+        protocol: Protocol,
         end_ids: list[int],
-        enumeration: Enumeration | None = None,
+        plain: bool = False,
+        enumerating: bool = False,
     ) -> None:
-        self.tokenizer = tokenizer
-        self.decoding = decoding
-        self.end_ids = set(end_ids)
-        self.chat = model.chat and tokenizer.chat_template is not None
-        self.opened = model.reasoning or self.render([""])[0].rstrip().endswith(THINK_OPEN)
-        added = tokenizer.added_tokens_decoder
-        may_reason = self.opened or THINK_CLOSE in f"{tokenizer.chat_template}{[*map(str, added.values())]}"
-        self.marker = enumeration.marker if enumeration else None
-        self.budget = (enumeration or decoding).budget
-        self.longest_turn = max(self.budget, decoding.reasoning_budget if may_reason else 0)
-        # Special tokens are not text, and some have digits in their names (<unused12>).
-        self.hidden = self.end_ids | {
-            id_ for id_, token in added.items() if token.special and str(token) not in (THINK_OPEN, THINK_CLOSE)
+        self.tokenizer, self.protocol, self.decoding = tokenizer, protocol, protocol.decoding
+        self.budgets, self.least_budget = protocol.budgets, "counting_budget" if enumerating else "budget"
+        self.chat = model.chat and not plain and tokenizer.chat_template is not None
+        opening = opening_marker(self.render([""])[0]) if self.chat else ""
+        self.reader = Reader.of(
+            not plain and model.reasoning, opening, protocol.enumeration.marker if enumerating else None
+        )
+        special = {id_: str(token) for id_, token in tokenizer.added_tokens_decoder.items() if token.special}
+        self.end_ids = {*end_ids, tokenizer.eos_token_id} - {None}
+        self.turn_ends = self.end_ids | self._template_ends(special)
+        # Special tokens stay in the text, where the reader must be able to tell them from words.
+        markers = "".join(marker for pair in self.reader.markers for marker in pair)
+        self.disguised = [name for name in special.values() if not MARKER.fullmatch(name) and name not in markers]
+
+    def _template_ends(self, special: dict[int, str]) -> set[int]:
+        """The token that the template puts after a reply, which a checkpoint's settings may not list."""
+        exchange = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "REPLY"}]
+        try:
+            after = (
+                self.tokenizer.apply_chat_template(exchange, tokenize=False).partition("REPLY")[2] if self.chat else ""
+            )
+        except TemplateError:  # it takes no replies
+            return set()
+        return {id_ for id_, name in special.items() if name.strip() and after.lstrip().startswith(name)}
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Its part of a manifest."""
+        return {
+            "plain_prompt": not self.chat,
+            "reads_date": self.chat and "strftime_now" in str(self.tokenizer.chat_template),
+            "sample_text": self.render([SAMPLE])[0],
+            "sample_tokens": self.encode([SAMPLE])[0],
         }
+
+    @property
+    def usual_budget(self) -> int:
+        """How long a reply is likely to get at most."""
+        reasons = self.reader.read("", "going").reasoned
+        return max(self.budgets[self.least_budget], self.budgets["reasoning_budget"] * reasons)
 
     def render(self, prompts: list[str]) -> list[str]:
         if not self.chat:
@@ -60,8 +92,10 @@ class Codec:
         return len(self.tokenizer.encode(text, add_special_tokens=False))
 
     def decode(self, tokens: list[int]) -> str:
-        shown = [token for token in tokens if token not in self.hidden]
-        return str(self.tokenizer.decode(shown, clean_up_tokenization_spaces=False))
+        text = str(self.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
+        for name in self.disguised:
+            text = text.replace(name, f"<|token_{re.sub(r'[<>◁▷ ]', '', name).strip()[:40]}|>")
+        return text
 
     def spell(self, number: int, like: list[int] | None = None) -> list[int]:
         """The tokens of a number, with any space that the last of `like` puts before its first digit."""
@@ -72,11 +106,11 @@ class Codec:
         return list(whole[len(anchor) :])
 
     def turns(self, prompts: list[str]) -> list["Turn"]:
-        return [Turn(self, index, tokens, self.opened) for index, tokens in enumerate(self.encode(prompts))]
+        return [Turn(self, index, tokens) for index, tokens in enumerate(self.encode(prompts))]
 
     def resumed(self, contexts: list[list[int]]) -> list["Turn"]:
         """Turns that go on from an answer position, so past any reasoning."""
-        return [Turn(self, index, tokens) for index, tokens in enumerate(contexts)]
+        return [Turn(self, index, tokens, resumed=True) for index, tokens in enumerate(contexts)]
 
 
 @dataclass(eq=False)
@@ -86,25 +120,43 @@ class Turn:
     codec: Codec
     index: int
     prompt: list[int]
-    opened: bool = False  # the prompt leaves it reasoning
+    resumed: bool = False
+    brief: bool = False  # no larger budget, whatever the reply looks like: an edit can set a model babbling
     one_token: bool = False
     edit: Edit | None = None
     vector: NDArray[np.float32] | None = None  # what the edit pushes by
 
     tokens: list[int] = field(default_factory=list)
     text: str = ""
-    answer: int | None = None
-    truncated: bool = False
+    reading: Reading = field(default=Reading(final=False))
+    earned: set[str] = field(default_factory=set)  # the budgets that its looks have given it so far
+    cut: bool = False  # it was stopped by its budget
     done: bool = False
-    reasoned: bool = False
-    thinking: bool = False
     answer_at: int | None = None  # the token that holds the answer's first digit
     states: Tensor | None = None  # [stream, layer, hidden] at the answer position, if watched
 
     @property
+    def answer(self) -> int | None:
+        return self.reading.answer
+
+    @property
+    def truncated(self) -> bool:
+        return self.cut and self.answer is None
+
+    @property
     def position(self) -> int | None:
         """The answer position, as the token that it predicts: the first, or after reasoning the integer's."""
-        return self.answer_at if self.reasoned else 0
+        return self.answer_at if self.reading.reasoned else 0
+
+    @property
+    def budgets(self) -> list[str]:
+        """The names of those that apply to it. It gets the largest."""
+        return sorted({self.codec.least_budget, *self.earned})
+
+    def reply(self) -> dict[str, Any]:
+        """What a record keeps of any reply."""
+        read = {"text": self.text, "answer": self.answer, "truncated": self.truncated, "form": self.reading.form}
+        return read | {"budgets": self.budgets, "used": len(self.tokens), "cut": self.cut}
 
     def tokenized(self, items: str) -> dict[str, Any]:
         """What a record keeps of the tokens: those of the prompt's list, and the turn's own."""
@@ -112,25 +164,38 @@ class Turn:
         return {"item_tokens": self.codec.count_tokens(f" {items}"), **own}
 
     def push(self, token: int) -> None:
-        codec, opened = self.codec, self.opened
+        codec, closing = self.codec, self.reading.awaits
         self.tokens.append(token)
         if self.one_token:
             self.done = True
             return
-        ended = token in codec.end_ids
-        # Inside reasoning only the tail is decoded, so that a long turn is not quadratic.
-        if self.thinking and not ended and len(self.tokens) < codec.longest_turn:
-            self.thinking = THINK_CLOSE not in codec.decode(self.tokens[-len(THINK_CLOSE) :])
-            if self.thinking:
-                return
-        self.text = codec.decode(self.tokens)
-        self.reasoned = reasons(self.text, opened)
-        self.thinking = self.reasoned and THINK_CLOSE not in self.text
-        if self.answer_at is None and first_integer(self.text, opened, True, codec.marker):
-            self.answer_at = len(self.tokens) - 1
-        if ended or first_integer(self.text, opened, ended, codec.marker):
-            self.answer, self.done = read_answer(self.text, opened, ended, codec.marker), True
-        elif len(self.tokens) >= (codec.longest_turn if self.reasoned else codec.budget):
-            self.truncated = self.done = True
-        if self.position is None:
+        # Within reasoning, a template's end-of-turn token may only end a section of it.
+        ended = token in (codec.end_ids if closing else codec.turn_ends)
+        # Only the tail of reasoning is decoded, so that a long turn is not quadratic.
+        if closing and not ended and not self._spent and closing not in codec.decode(self.tokens[-len(closing) :]):
+            return
+        self.text = codec.decode(self.tokens[:-1] if ended else self.tokens)
+        self._read("ended" if ended else "going")
+        if not self.reading.final and self._spent:
+            self.cut = True
+            self._read("cut")
+        self.done = self.reading.final
+
+    @property
+    def _spent(self) -> bool:
+        return len(self.tokens) >= max(self.codec.budgets[name] for name in self.budgets)
+
+    def _read(self, progress: Progress) -> None:
+        reader, before, position = self.codec.reader, self.reading, self.position
+        self.reading = (Reader() if self.resumed else reader).read(self.text, progress)
+        if not self.brief and not self.reading.final and self.reading.budget != "budget":
+            self.earned.add(self.reading.budget)
+        if (at := self.reading.at) != before.at:
+            ends = range(1, len(self.tokens) + 1)
+            self.answer_at = (
+                None
+                if at is None
+                else bisect_right(ends, at, key=lambda end: len(self.codec.decode(self.tokens[:end])))
+            )
+        if self.position != position:
             self.states = None

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+from listcount.fixtures import CLAIMS
 from listcount.fixtures.models import PAPER
 from listcount.model import Model
 from listcount.plugin.run import Run
+from listcount.shipped import is_shipped_claim
 from listcount.verdicts.rows import PANEL, Case
 
 
@@ -22,14 +25,16 @@ def cases_of(
 ) -> list[Case]:
     """`audits` and `targets` are the arguments of the test's @claim."""
     section = test.__globals__["__doc__"] or test.__module__
+    claim = test.__name__.removeprefix("test_")
+    ours = is_shipped_claim(claim) and Path(test.__code__.co_filename).resolve().parent == CLAIMS
     return [
         Case(
-            id=test.__name__.removeprefix("test_"),
+            id=claim,
             section=section.strip().partition("\n")[0],
             statement=" ".join((test.__doc__ or "").split()),
             models=list(one.models),
             subject=one.name,
-            scope="audit" if audits else "paper" if one.in_paper else "extension",
+            scope="audit" if audits else "paper" if one.in_paper and ours else "extension",
             bears_on=audits,
             undefined=one.undefined,
         )

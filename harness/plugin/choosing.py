@@ -29,7 +29,11 @@ def model_fixtures(config: pytest.Config) -> dict[str, Model]:
                     raise InputError(f"The model fixture {name} is wrong: {error}") from None
                 if not isinstance(model, Model):
                     raise InputError(f"The model fixture {name} must return a Model.")
-                models[name] = model if model.endpoint else replace(model, source=located(model.source))
+                places: dict[str, Any] = {
+                    "source": located(model.source),
+                    "tokenizer": model.tokenizer and located(model.tokenizer),
+                }
+                models[name] = model if model.endpoint else replace(model, **places)
     return models
 
 
@@ -45,6 +49,7 @@ def choose(word: str, models: dict[str, Model], stored: set[str], where: str) ->
     if word.lower() in known:
         return known[word.lower()]
     source = located(word)
+    source = gone if (gone := str(Path(source).resolve())) in stored else source  # a folder that has been deleted
     for name, model in models.items():
         same = source == model.source or (HUB_ID.fullmatch(source) and source.lower() == model.source.lower())
         if same and not model.endpoint:

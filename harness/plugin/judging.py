@@ -27,6 +27,8 @@ def thresholds(pytestconfig: pytest.Config) -> Thresholds:
 def evidence(request: pytest.FixtureRequest, case: Case) -> dict[str, Evidence]:
     """The evidence of the claim's models, by name. Ends the test if one lacks what the claim needs."""
     run, needs = request.config.stash[RUN], set(order_of(request.node, case).recipes)
+    if case.scope == "paper" and any(run.supplies.models[name].stand_in for name in case.models):
+        case.scope = "extension"
     if case.undefined:
         conclude(request.node, Row.unjudged(case, "not_applicable", case.undefined))
     supplies = {name: run.supplies.models[name] for name in case.models}

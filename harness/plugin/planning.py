@@ -18,7 +18,7 @@ MOST_LAYERS = 128  # taken when a model's config cannot be read
 
 
 def plan(run: Run, site: Site) -> Iterator[str]:
-    suppliers, surveys = survey(run, site)
+    suppliers, surveys = survey(run, site, verify=False)
     for name in run.wanted:
         if name in suppliers:
             yield from _model(suppliers[name], surveys[name])
@@ -43,8 +43,10 @@ def _model(supplier: Supplier, found: Supplied | None) -> Iterator[str]:
         return
     if not model.endpoint:
         yield from _cost(supplier)
-    prompts, further = _work(supplier, (weights and hub.layers(model, weights)) or MOST_LAYERS)
+    prompts, further = _work(supplier, (weights and hub.layers(weights)) or MOST_LAYERS)
     yield f"  to run:   at most {prompts:,} prompts, and at most {further:,} reruns for interventions and controls"
+    if supplier.old_shelves:
+        yield "  Release 0.1 stored evidence of it. Only what that release may have got wrong is run again."
     if found:
         yield f"  It cannot be run here: {found.problem}"
 
@@ -53,7 +55,7 @@ def _cost(supplier: Supplier) -> Iterator[str]:
     """From the Hub or the folder; failing that, from the fixture."""
     model, weights = supplier.model, supplier.weights
     parameters = weights.parameters if weights else (model.billions or 0) * 1e9
-    precision = (supplier.variant and supplier.variant.precision) or model.precision or "bf16"
+    precision = model.precision or (supplier.site.precision if weights else "bf16")
     download = weights.download_bytes if weights else 2 * parameters
     gated = "; gated, so accept it and set HF_TOKEN" if model.gated or (weights and weights.gated) else ""
     yield f"  download: {download / GB:.1f} GB" if parameters else "  download: not known"
@@ -67,7 +69,8 @@ def _cost(supplier: Supplier) -> Iterator[str]:
 
 def _work(supplier: Supplier, layers: int) -> tuple[int, int]:
     """The prompts with no stored answer, and a bound on the work that depends on their answers."""
-    shelf, study, missing = supplier.shelf, supplier.study, supplier.missing()
+    study, missing = supplier.study, supplier.missing()
+    shelf = supplier.shelf.under(study.settings, strict=True)
     prompts, further = set(), 0
     for recipe in map(RECIPES.__getitem__, missing):
         if recipe.most:

@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from pytest_html.basereport import BaseReport
 from pytest_metadata.plugin import metadata_key
 
 from listcount.errors import one_line
-from listcount.fixtures import FIXTURES
+from listcount.fixtures import CLAIMS, FIXTURES
 from listcount.plugin.options import path_option
 from listcount.plugin.run import RUN, Supplies
 from listcount.prompts.loading import read_choices
 from listcount.report import figures, files, markdown, page, terminal
 from listcount.report.provenance import provenance
 from listcount.report.results import ModelResult, Results
+from listcount.secrets import public_arguments
 from listcount.verdicts.rows import Row
 
 
@@ -30,6 +32,22 @@ class Publisher:
         self.rows: dict[str, Row] = {}
         self.results: Results | None = None
         self.page = ""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        try:
+            return (yield)
+        finally:
+            self.spare_the_last_report()
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.spare_the_last_report()
+
+    def spare_the_last_report(self) -> None:
+        """A run with no verdict to give, as after a mistyped -k, writes nothing."""
+        for plugin in self.config.pluginmanager.get_plugins() if not self.rows else ():
+            if isinstance(plugin, BaseReport):
+                self.config.pluginmanager.unregister(plugin)
 
     def pytest_sessionstart(self) -> None:
         # pytest-metadata copies CI variables, which can hold credentials, and pytest-html shows them unescaped.
@@ -60,14 +78,15 @@ class Publisher:
         if session.exitstatus == pytest.ExitCode.OK and results.problems:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         out = path_option(self.config, "out")
-        if self.judging:
+        if self.rows:
             with self.writing(session, results):
-                files.write(results, out)
-                self.page = page.render(results, figures.save(results, out / "figures"))
+                baseline = path_option(self.config, "baseline") if self.config.option.baseline else None
+                files.write(results, out, baseline)
                 markdown.write(results, out / "summary.md", os.environ.get("GITHUB_STEP_SUMMARY"))
+                self.page = page.render(results, figures.save(results, out / "figures"))
         with self.writing(session, results):
             yield
-            if self.judging:
+            if self.rows:
                 with suppress(shutil.SameFileError):  # unless --html chose another place
                     shutil.copyfile(Path(self.config.option.htmlpath).expanduser(), out / "report.html")
 
@@ -103,21 +122,31 @@ class Publisher:
         implied = [] if run.named else [f"--models={','.join(run.chosen)}"]
         implied += [] if self.config.option.size else [f"--size={run.study.size}"]
         typed = getattr(self.config.option, "typed", ["pytest", *self.config.invocation_params.args])
-        command = shlex.join(typed + implied)
+        command = shlex.join(public_arguments(typed + implied))
+        served = [bool(model.model.endpoint) for model in models.values() if model.evidence]
         return Results(
             rows=sorted(rows, key=lambda row: places.get(row.id, len(places))),
             models=models,
             corpora=supplies.corpora,
-            choices=read_choices(FIXTURES, run.study.protocol),
+            choices=[choice.as_run(served) for choice in read_choices(FIXTURES, run.study.protocol)],
             required=run.wanted if run.named or not self.judging else [],
             judged=self.judging and bool(orders),
             finished=finished,
+            selection=self.selection(),
             damaged=sorted(run.store.damaged),
             baseline=run.baseline if self.judging else None,
             study=run.study,
             thresholds=run.thresholds,
             provenance=provenance(command, self.config.rootpath, run.study, run.thresholds),
         )
+
+    def selection(self) -> list[str]:
+        """The options and paths that left some claims out."""
+        option, here = self.config.option, self.config.invocation_params.dir
+        whole = any(CLAIMS.is_relative_to((here / path).resolve()) for path in self.config.args)
+        found = [f"{flag} {value}" for flag, value in (("-k", option.keyword), ("-m", option.markexpr)) if value]
+        found += [f"--{flag}={path}" for flag in ("deselect", "ignore") for path in getattr(option, flag) or ()]
+        return found + ["--last-failed"] * getattr(option, "lf", False) + ([] if whole else self.config.args)
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.results:

@@ -33,7 +33,7 @@ def resolve(config: pytest.Config) -> Run:
     thresholds = read_thresholds(path := path if option.thresholds or path.exists() else THRESHOLDS)
     check_thresholds(path, thresholds, declared_measures(claim_files(config)), models)
     store = Store(path_option(config, "evidence"))
-    stored = store.manifests()
+    stored = [manifest for _, manifest in store.manifests()]
     sources = {manifest.source for manifest in stored}
     if option.endpoint is None:
         chosen = [name for word in option.models or [] for name in choose(word, models, sources, "--models")]

@@ -68,8 +68,8 @@ class Run(BaseModel):
         return {}
 
     def evidence_of(self, supplied: Supplied) -> Evidence:
-        key = supplied.manifests[0].variant.key
-        return self._read.setdefault(key, Evidence(self.store.shelf(key), self.study))
+        shelf = self.store.shelf(supplied.shelf).under(self.study.settings)
+        return self._read.setdefault(supplied.shelf, Evidence(shelf, self.study))
 
     def send_orders(self, orders: dict[str, Order]) -> None:
         write_atomically(self.scratch / "orders.json", ORDERS.dump_json(orders))

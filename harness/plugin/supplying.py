@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from listcount.fixtures.models import PAPER
+from listcount.plugin.departures import with_departures
 from listcount.plugin.run import Run, Supplies
 from listcount.recipes.computing import Computing
 from listcount.recipes.corpora import Counted, counted
@@ -11,7 +12,7 @@ from listcount.recipes.sites import Local, Site
 from listcount.recipes.supply import Reach, Supplied, Supplier
 
 
-def survey(run: Run, site: Site) -> tuple[dict[str, Supplier], dict[str, Supplied | None]]:
+def survey(run: Run, site: Site, verify: bool = True) -> tuple[dict[str, Supplier], dict[str, Supplied | None]]:
     """Every model is checked before any is run, so that a problem does not wait for hours to be told."""
     needs: dict[str, set[str]] = defaultdict(set, {} if run.named else {name: set() for name in PAPER})
     for order in run.orders.values():
@@ -22,17 +23,16 @@ def survey(run: Run, site: Site) -> tuple[dict[str, Supplier], dict[str, Supplie
         settings = name, run.models[name], reach(run, name), needs[name], run.store, run.study
         one = Supplier(*settings, site)
         if one.model.endpoint:
-            from listcount.recipes.served import ServedSupplier  # its client takes a second to import
+            from listcount.recipes.served import ServedSupplier  # few runs need its HTTP client
 
             one = ServedSupplier(*settings, here)
-        suppliers[name], surveys[name] = one, one.survey(promised)
+        suppliers[name], surveys[name] = one, one.survey(promised, verify)
         promised += 0 if surveys[name] or run.delete_weights else one.download_bytes
     return suppliers, surveys
 
 
 def supply(run: Run, site: Site, say: Callable[[str], None]) -> Supplies:
     suppliers, surveys = survey(run, site)
-    surveys |= {name: Supplied(problem=doubt) for name, one in suppliers.items() if (doubt := one.doubt())}
     if None in surveys.values():
         say("")
         for name, found in surveys.items():
@@ -44,7 +44,7 @@ def supply(run: Run, site: Site, say: Callable[[str], None]) -> Supplies:
             corpus = getattr(run.study.protocol.corpora, name)
             corpora[name] = counted(corpus, run.store, run.compute, run.stream_corpora)
     computed = Computing(run.delete_weights).run([suppliers[name] for name, found in surveys.items() if not found])
-    models = {name: found or computed[name] for name, found in surveys.items()}
+    models = {name: with_departures(name, run.models[name], found or computed[name]) for name, found in surveys.items()}
     for supplied in models.values():
         analyse(run, supplied)
     return Supplies(models=models, corpora=corpora)

@@ -1,12 +1,12 @@
 """Reading the shipped protocol, a user's changes to it, and the word pools."""
 
 import unicodedata
-from functools import reduce
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from listcount import shipped
 from listcount.errors import InputError, suggest
 from listcount.prompts.protocol import Protocol
 from listcount.settings import read_yaml, validating
@@ -25,7 +25,14 @@ class Choice(BaseModel):
     choice: str
     keys: list[str]
     behind: list[str] = []  # the evidence or the claims that rest on it; all, if none is named
+    served: str | None = None  # what is known in its place for a served model
     changed: list[str] = []  # the keys that differ from the shipped protocol
+
+    def as_run(self, served: list[bool]) -> "Choice":
+        """`served` says for each model of a run whether it is."""
+        if not (self.served and any(served)):
+            return self
+        return self.model_copy(update={"choice": self.served if all(served) else f"{self.choice} {self.served}"})
 
 
 def read_protocol(folder: Path, changes: Path | None = None) -> Protocol:
@@ -119,13 +126,10 @@ def _fault(item: str, seen: dict[str, tuple[int, str]]) -> str | None:
 
 def read_choices(folder: Path, protocol: Protocol) -> list[Choice]:
     """The choices behind the shipped protocol, each marked with what this protocol changes."""
-    ours, shipped = protocol.model_dump(), read_protocol(folder).model_dump()
-
-    def changed(key: str) -> list[str]:
-        mine, theirs = (reduce(dict.__getitem__, key.split("."), one) for one in (ours, shipped))
-        if isinstance(mine, dict):
-            return [found for inner in mine for found in changed(f"{key}.{inner}")]
-        return [key] if mine != theirs else []
-
-    entries = read_yaml(folder / "choices.yaml")
-    return [Choice(**entry, changed=[found for key in entry["keys"] for found in changed(key)]) for entry in entries]
+    changed = shipped.changes("protocol", protocol)
+    return [
+        Choice(
+            **entry, changed=[key for key in changed if f"{key}.".startswith(tuple(f"{own}." for own in entry["keys"]))]
+        )
+        for entry in read_yaml(folder / "choices.yaml")
+    ]

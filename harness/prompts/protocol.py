@@ -124,6 +124,12 @@ class Protocol(Strict):
     interventions: Interventions
     corpora: Corpora
 
+    @property
+    def budgets(self) -> dict[str, int]:
+        """New tokens, by the kind of reply. One that counts aloud unasked gets as many as one that is asked to."""
+        ours = self.decoding.model_dump(include={"budget", "reasoning_budget"})
+        return ours | {"counting_budget": self.enumeration.budget}
+
     @model_validator(mode="after")
     def _serves_the_claims(self) -> Self:
         if not {*LONG} <= {*self.lengths}:

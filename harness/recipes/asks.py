@@ -59,10 +59,8 @@ WAREHOUSE = answering(long_words("warehouse"))
 FILLER = replace(answering(long_words("filler")), gated=False)
 MULTI_WORD = answering(lambda study: multi_word_lists(study.protocol, study.size))
 SECOND_POOL = answering(lambda study: lattice(study.protocol, study.size, study.protocol.second_pools))
-ENUMERATED = answering(
-    long_words("enumerate_then_answer"), enumeration_kind, lambda study: {"enumeration": study.protocol.enumeration}
-)
-PLAIN_WORDS = replace(answering(words, lambda study: "plain-prompt", lambda study: {"plain": True}), way="plain_prompt")
+ENUMERATED = answering(long_words("enumerate_then_answer"), enumeration_kind, enumerating=True)
+PLAIN_WORDS = replace(answering(words, lambda study: "plain-prompt", plain=True), way="plain_prompt")
 OWN_SETTINGS = Recipe(
     read_own,
     lambda shelf, study: absent(shelf, "own-settings", long_lists(study)) if has_own_settings(shelf) else [],

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from listcount.errors import Unavailable
+from listcount.recipes import job
 from listcount.recipes.job import STOPPED, JobFailed, JobStopped
 from listcount.recipes.supply import Supplied, Supplier
 from listcount.sources import hub
@@ -24,8 +25,9 @@ class Computing:
         self.needed: list[str] = []  # the weights of each model with work undone; two fixtures can share them
 
     def run(self, suppliers: list[Supplier]) -> dict[str, Supplied]:
-        self.needed = [one.weights.id for one in suppliers if one.weights]
-        found: dict[str, Supplied] = {}
+        found = {one.name: settled for one in suppliers if (settled := self._prepare(one))}
+        suppliers = [one for one in suppliers if one.name not in found]
+        self.needed = [weights.id for one in suppliers for weights in one.checkpoints]
         jobs: dict[str, Future[Supplied]] = {}
         with ThreadPoolExecutor(max(len(suppliers), 1)) as pool:
             try:
@@ -36,10 +38,12 @@ class Computing:
                     ):
                         wait(busy, return_when=FIRST_COMPLETED)
                     try:
-                        jobs[one.name] = pool.submit(self._compute, one, one.fetch())
+                        for weights in one.checkpoints if one.missing() else ():  # a review may have left no work
+                            hub.download(weights, keep=not self.delete_weights)
+                        jobs[one.name] = pool.submit(self._compute, one)
                     except Unavailable as failure:
-                        found[one.name] = one.supplied(str(failure))
-                return found | {name: job.result() for name, job in jobs.items()}
+                        found[one.name] = one.failed(failure)
+                return found | {name: future.result() for name, future in jobs.items()}
             except BaseException:  # Ctrl-C
                 self.stopped = True
                 while wait(jobs.values(), timeout=0).not_done:
@@ -48,18 +52,30 @@ class Computing:
                     wait(jobs.values(), timeout=5)
                 raise
 
-    def _compute(self, one: Supplier, folder: Path | None) -> Supplied:
+    def _prepare(self, one: Supplier) -> Supplied | None:
+        """Tries the tokenizer before any weights are fetched, and reviews old evidence. None if work remains."""
+        try:
+            one.open_store()
+            if one.old_shelves or one.download_bytes:
+                for weights in one.checkpoints:
+                    hub.download_settings(weights)
+                job.run(one.name, one.job([]), set())
+        except (Unavailable, JobFailed, OSError) as failure:
+            return one.failed(failure)
+        return None
+
+    def _compute(self, one: Supplier) -> Supplied:
         try:
             with self._lock(one):
-                if one.missing():
-                    one.site.run(one.name, one.job(folder))
+                if missing := one.missing():
+                    one.site.run(one.name, one.job(missing))
         except (Unavailable, JobFailed, OSError) as failure:
-            return one.supplied(str(failure), crashed=not isinstance(failure, Unavailable))
+            return one.failed(failure)
         supplied = one.supplied("its process ended with work undone.", crashed=True)
-        if self.delete_weights and one.weights and not supplied.problem:
-            self.needed.remove(one.weights.id)
-            if one.weights.id not in self.needed:
-                hub.delete_download(one.model, one.weights)
+        for weights in one.checkpoints if self.delete_weights and not supplied.problem else ():
+            self.needed.remove(weights.id)
+            if weights.id not in self.needed:
+                hub.delete_download(weights)
         return supplied
 
     def _lock(self, one: Supplier) -> AbstractContextManager[object]:

@@ -20,6 +20,7 @@ class Counted(BaseModel):
     counts: list[list[int]] | None = None  # [field, integer]
     problem: str | None = None
     failed: bool = False  # it was asked for, and could not be read
+    cautions: list[str] = []
 
 
 def key_of(corpus: Corpus) -> str:
@@ -37,7 +38,8 @@ def _without_reading(corpus: Corpus, identity: str, store: Store, compute: bool,
     allowed = compute and (download or corpora.is_local(corpus))
     able = allowed and find_spec("datasets") and os.access(store.root, os.W_OK)
     if current or (older and not able):
-        return Counted(counts=current or older)
+        doubt = f"{corpus.source} was counted by release 0.1, which could misread a row."
+        return Counted(counts=current or older, cautions=[] if current else [doubt])
     how = "without --no-compute" if corpora.is_local(corpus) else "with --corpora to stream it"
     return None if allowed else Counted(problem=f"{corpus.source} has not been counted: run {how}.")
 

@@ -1,7 +1,7 @@
 """The model's answer to each prompt of a set."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from listcount.analysis.generations import Generations
 from listcount.prompts.lattice import Prompt
@@ -25,12 +25,8 @@ def stored(shelf: Shelf, kind: str, prompts: list[Prompt]) -> list[Record]:
     return [records[prompt.text] for prompt in prompts]
 
 
-def reply(turn: "Turn") -> Record:
-    return {"text": turn.text, "answer": turn.answer, "truncated": turn.truncated}
-
-
 def record(prompt: Prompt, turn: "Turn") -> Record:
-    return {"prompt": prompt.text, **reply(turn), **turn.tokenized(prompt.items)}
+    return {"prompt": prompt.text, **turn.reply(), **turn.tokenized(prompt.items)}
 
 
 def contexts(engine: "Engine", records: list[Record], until: str = "position") -> list[list[int]]:
@@ -40,20 +36,24 @@ def contexts(engine: "Engine", records: list[Record], until: str = "position") -
     return [prompts[one["prompt"]] + one["tokens"][: one[until]] for one in records]
 
 
-def store_answers(shelf: Shelf, kind: str, prompts: list[Prompt], turns: Iterable["Turn"], tick: Tick) -> None:
+def store_answers(
+    shelf: Shelf, kind: str, prompts: list[Prompt], turns: Iterable["Turn"], tick: Tick, given: Record | None = None
+) -> None:
     for finished in batches(turns, tick):
-        shelf.add(kind, [record(prompts[turn.index], turn) for turn in finished])
+        shelf.add(kind, [record(prompts[turn.index], turn) | (given or {}) for turn in finished])
 
 
 def answering(
     prompts: Callable[[Study], list[Prompt]],
     kind: Callable[[Study], str] = lambda study: KIND,
-    how: Callable[[Study], dict[str, Any]] = lambda study: {},
+    plain: bool = False,
+    enumerating: bool = False,
 ) -> Recipe:
-    """The recipe for the answers to some prompts. `how` goes to Engine.answer, and each `how` needs its own kind."""
+    """The recipe for the answers to some prompts. Each way of asking needs its own kind."""
 
     def make(engine: "Engine", shelf: Shelf, study: Study, todo: list[Prompt], tick: Tick) -> None:
-        store_answers(shelf, kind(study), todo, engine.answer([one.text for one in todo], **how(study)), tick)
+        turns = engine.answer([one.text for one in todo], plain, enumerating)
+        store_answers(shelf, kind(study), todo, turns, tick, study.given("plain_suffix") if plain else None)
 
     return Recipe(
         lambda shelf, study: Generations.of(asked := prompts(study), stored(shelf, kind(study), asked)),

@@ -7,26 +7,31 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from listcount.errors import Unavailable
+from listcount.errors import Unavailable, one_line
 from listcount.model import Model
 from listcount.recipes.recipe import Study
+from listcount.sources.weights import Weights
 from listcount.store.records import Variant
 
 
 class Job(BaseModel):
     model: Model
-    folder: Path | None  # None for a served model
+    weights: Weights | None = None  # None for a served model
+    tokenizer: Path | None = None  # its folder, if not that of the weights
     memory: float = 0  # the bytes that its weights take
     variant: Variant
     store: Path
+    shelf: str
+    old_shelves: list[str] = []
     study: Study
-    recipes: list[str]
+    recipes: list[str]  # with none, it only tries the tokenizer and reviews the old shelves
 
 
 class JobFailed(Exception):
@@ -43,15 +48,18 @@ STOPPED = "its process was told to stop. Finished answers are kept."
 
 def run(name: str, job: Job, children: set[subprocess.Popen[bytes]], environment: Mapping[str, str] = {}) -> None:
     """While it runs, the child is in `children`, so that another thread can stop it."""
-    tqdm.write(f"{name}: {f'loading in {job.variant.precision}' if job.folder else 'asking its server'}", sys.stderr)
-    with tempfile.TemporaryFile() as order, tempfile.TemporaryFile("w+", errors="replace") as log:
-        order.write(job.model_dump_json().encode())
-        order.seek(0)
+    task = f"loading in {job.variant.precision}" if job.recipes else "trying its tokenizer"
+    tqdm.write(f"{name}: {task if job.weights else 'asking its server'}", sys.stderr)
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
         command, variables = [sys.executable, "-P", "-m", "listcount.recipes.child"], {**os.environ, **environment}
-        with subprocess.Popen(command, stdin=order, stdout=subprocess.PIPE, stderr=log, env=variables) as child:
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables) as child:
+            assert child.stdin
             assert child.stdout
             children.add(child)
             try:
+                with suppress(BrokenPipeError):  # it died before reading, and its exit status says how
+                    os.write(child.stdin.fileno(), f"{job.model_dump_json()}\n".encode())
                 _follow(name, child.stdout)
                 child.wait()
             finally:
@@ -68,7 +76,7 @@ def run(name: str, job: Job, children: set[subprocess.Popen[bytes]], environment
             if lines[-1] == "KeyboardInterrupt":  # before it could say so
                 raise JobStopped(STOPPED)
             print(*lines[-30:], sep="\n", file=sys.stderr)
-            raise JobFailed(f"its process failed with {lines[-1][:300]}")
+            raise JobFailed(f"its process failed with {one_line(lines[-1])}")
 
 
 def _follow(name: str, events: IO[bytes]) -> None:

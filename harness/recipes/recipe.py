@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from listcount.prompts.lattice import Prompt, lattice, word_lists
-from listcount.prompts.protocol import Protocol
+from listcount.prompts.protocol import WORDS, Protocol
+from listcount.store.files import digest
 from listcount.store.store import Shelf
 
 if TYPE_CHECKING:
@@ -33,6 +34,16 @@ class Study:
     def probe_set(self) -> list[Prompt]:
         """More lists of common words, which extend the lattice's."""
         return word_lists(self.protocol, self.size * self.protocol.probe.lists_per_size)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """Those that only some stored records depend on, which then name them."""
+        pool = digest("\n".join(self.protocol.pools[WORDS]).encode())
+        return self.protocol.budgets | {"plain_suffix": self.protocol.decoding.plain_suffix, "pool": pool}
+
+    def given(self, setting: str) -> dict[str, Any]:
+        """The part of a record that ties it to this run's value of a setting."""
+        return {"given": {setting: self.settings[setting]}}
 
     def probed(self, lengths: Container[int]) -> int:
         """How many lists of some lengths the probe set has."""

@@ -53,11 +53,14 @@ def padded_kind(study: Study) -> str:
 
 
 def capture_padded(engine: "Engine", shelf: Shelf, study: Study, prompts: list[Prompt], tick: Tick) -> None:
-    """The padding depends on the tokenizer, so a record is filed under the list that it was made from."""
+    """The padding depends on the tokenizer and the pool, so a record is filed under the list that it was made from."""
     asked = padded(study.protocol, prompts, engine.codec.count_tokens)
     for turns in batches(engine.run(engine.codec.turns([one.text for one in asked]), ("residual",)), tick):
         names = [{"prompt": prompts[turn.index].text, "asked": asked[turn.index].text} for turn in turns]
-        records = [record(asked[turn.index], turn) | name for turn, name in zip(turns, names, strict=True)]
+        records = [
+            record(asked[turn.index], turn) | name | study.given("pool")
+            for turn, name in zip(turns, names, strict=True)
+        ]
         save(engine, shelf, padded_kind(study), records, turns)
 
 

@@ -10,9 +10,7 @@ from typing import Protocol
 from listcount.model import Precision
 from listcount.recipes import job
 from listcount.recipes.job import Job, JobStopped
-from listcount.sources.machine import GB, this_machine
-
-RESERVE = 4 * GB  # on a card, beside the weights: the cache and a pass
+from listcount.sources.machine import RESERVE, this_machine
 
 
 class Site(Protocol):
@@ -45,7 +43,7 @@ class Local:
         this_machine().check_fit(parameters, precision)
 
     def run(self, name: str, order: Job) -> None:
-        cards = this_machine().gpus if order.folder else []
+        cards = this_machine().gpus if order.weights else []
         fitting = [at for at, free in enumerate(cards) if order.memory + RESERVE <= free and not order.model.device_map]
         with self._taken(fitting, len(cards)) as card:
             # torch numbers the visible cards from 0, whatever the variable calls them.

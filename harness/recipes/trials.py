@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from listcount.analysis.generations import Generations
 from listcount.analysis.interventions import Outcomes
 from listcount.edits import UNCHANGED, Edit
-from listcount.recipes.generations import contexts, reply
+from listcount.recipes.generations import contexts
 from listcount.recipes.recipe import Recipe, Study, Tick, batches
 from listcount.store.files import digest
 from listcount.store.store import Record, Shelf
@@ -62,13 +62,18 @@ def outcomes(shelf: Shelf, sweep: Sweep) -> Outcomes:
     return Outcomes(sweep.lists, right[:, 0], right[:, 1:])
 
 
+def _is_brief(record: Record, study: Study) -> bool:
+    """Whether the reply with no edit kept to the budget of a direct answer."""
+    return len(record["tokens"]) <= study.protocol.decoding.budget
+
+
 def make(engine: "Engine", shelf: Shelf, study: Study, trials: list[Trial], tick: Tick) -> None:
     turns = engine.codec.resumed(contexts(engine, [trial.record for trial in trials]))
     for turn, trial in zip(turns, trials, strict=True):
-        turn.edit = trial.edit
+        turn.edit, turn.brief = trial.edit, _is_brief(trial.record, study)
         turn.vector = trial.vectors(trial.edit.push) if trial.vectors and trial.edit.push else None
     for finished in batches(engine.run(turns), tick):
-        shelf.add(KIND, [{"key": trials[turn.index].key, **reply(turn)} for turn in finished])
+        shelf.add(KIND, [{"key": trials[turn.index].key, **turn.reply()} for turn in finished])
 
 
 def recipe(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from listcount.errors import one_line
 from listcount.report import charts, forest, inner_charts
 from listcount.report.results import ModelResult, Results
 from listcount.report.sketch import MARK, Sketch
@@ -26,15 +27,23 @@ def save(results: Results, folder: Path) -> list[Drawn]:
     """Writes each figure as SVG, and removes those of an earlier run that this one does not have."""
     drawn = []
     for group, name, chart in _charts(results):
-        chart(sketch := Sketch())
-        if results.synthetic:
-            sketch.annotate("SYNTHETIC", (1, 1), xycoords="figure fraction", ha="right", va="top", color="#b00020")
-        file = _file_name(name)
-        drawn.append(Drawn(group, name, file, sketch.save(folder / file)))
+        try:
+            drawn.append(Drawn(group, name, file := _file_name(name), _sketch(chart, results).save(folder / file)))
+        except OSError:
+            raise
+        except Exception as error:  # no figure is worth the verdicts
+            results.notes.append(f"The figure {name} could not be drawn: {one_line(error)}.")
     for path in {*folder.glob("*.svg")} - {folder / one.file for one in drawn}:
         if MARK.encode() in path.read_bytes():
             path.unlink()
     return drawn
+
+
+def _sketch(chart: Chart, results: Results) -> Sketch:
+    chart(sketch := Sketch())
+    if results.synthetic:
+        sketch.annotate("SYNTHETIC", (1, 1), xycoords="figure fraction", ha="right", va="top", color="#b00020")
+    return sketch
 
 
 def _file_name(name: str) -> str:

@@ -13,10 +13,14 @@ from listcount.report.results import Results
 from listcount.store.files import write_atomically
 from listcount.verdicts.baseline import FORMAT
 
-COLUMNS = ("ask", "condition", "length", "prompt", "text", "answer", "truncated")
+COLUMNS = ("ask", "condition", "length", "prompt", "text", "answer", "truncated", "form")
 
 
-def write(results: Results, out: Path) -> None:
+def write(results: Results, out: Path, baseline: Path | None = None) -> None:
+    path = out / "results.json"
+    if baseline and path.exists() and path.samefile(baseline):
+        path = out / "results.new.json"
+        results.notes.append(f"The baseline is kept as it was, so this run's results are in {path}.")
     models = {name: model.facts for name, model in results.models.items()}
     document = {
         "format": FORMAT,
@@ -25,7 +29,7 @@ def write(results: Results, out: Path) -> None:
         | {"protocol_changes": results.changed, "models": models},
         "claims": [row.model_dump(mode="json") for row in results.rows],
     }
-    write_atomically(out / "results.json", f"{json.dumps(document, indent=1, allow_nan=False)}\n".encode())
+    write_atomically(path, f"{json.dumps(document, indent=1, allow_nan=False)}\n".encode())
     write_atomically(out / "answers.jsonl", b"".join(f"{json.dumps(line)}\n".encode() for line in _answers(results)))
 
 

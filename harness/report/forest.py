@@ -21,7 +21,7 @@ def plots(results: Results) -> Iterator[tuple[str, Callable[[Sketch], None]]]:
     for row in results.rows:
         own, gated = row.scope == "paper", not all(gate.met for gate in row.gates)
         for one in compared(row, results) if not gated else ():
-            if one.paper and None not in (one.measure.low, one.measure.high):
+            if one.paper and None not in (one.measure.value, one.measure.low, one.measure.high):
                 title = (row.section if own else row.subject) + (", ratios" if one.paper[1] > 1 else "")
                 model = f" · {row.subject}" if own and row.subject != PANEL else ""
                 groups[title].append((f"{row.id} · {one.measure.name}{model}", one))

@@ -1,14 +1,16 @@
 """All that a run has to say, from which every form of the report is made."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from listcount import shipped
 from listcount.analysis.generations import Generations
 from listcount.model import Model
 from listcount.prompts.loading import Choice
+from listcount.prompts.protocol import PAPER_SIZE
 from listcount.recipes.corpora import Counted
 from listcount.recipes.evidence import Evidence
 from listcount.recipes.recipe import Study
@@ -48,6 +50,15 @@ class ModelResult:
         return unreadable(self.answer_sets[0], self.rules.gates) if self.answer_sets else None
 
     @cached_property
+    def cautions(self) -> list[str]:
+        found = list(self.supplied.cautions)
+        if share := self.facts.get("counted_aloud"):
+            found.append(
+                f"{self.name} counted or thought aloud in {share:.1%} of its replies; there its total is read."
+            )
+        return found
+
+    @cached_property
     def classes(self) -> list[str] | None:
         if self.unreadable or self.get("generations") is None:
             return None
@@ -67,6 +78,8 @@ class ModelResult:
         for answers in self.answer_sets[:1]:
             facts["prompts"], facts["accuracy"] = len(answers), float(answers.right.mean())
             facts["no_integer"] = float((~answers.answered & ~answers.truncated).mean())
+            aloud = (answers.form == "counted") & answers.answered
+            facts["counted_aloud"] = float(aloud.mean())
             facts["cut_off"] = float(answers.truncated.mean())
         if lever := self.get("lever"):
             facts["lever_layer"] = lever.best_layer
@@ -84,11 +97,36 @@ class Results:
     choices: list[Choice]
     judged: bool
     finished: bool
+    selection: list[str]  # what left some claims out
     damaged: list[Path]
     baseline: dict[str, Verdict] | None
     study: Study
     thresholds: Thresholds
     provenance: dict[str, Any]
+    notes: list[str] = field(default_factory=list)  # on how the report itself was written
+
+    def __post_init__(self) -> None:
+        self.rows = [row.model_copy(update={"cautions": self._cautions_on(row)}) for row in self.rows]
+
+    def _cautions_on(self, row: Row) -> list[str]:
+        models = [self.models[name] for name in row.models if name in self.models]
+        return self.threshold_changes(row) + [caution for model in models for caution in model.cautions]
+
+    def threshold_changes(self, row: Row | None = None) -> list[str]:
+        """A sentence on those that a row rests on, or on all."""
+        changed = [
+            f"{key} {change}"
+            for key, change in self._changed_thresholds.items()
+            if not row or key.startswith((f"{row.id}.", "rules."))
+        ]
+        return [f"The thresholds are changed: {'; '.join(changed)}."] if changed else []
+
+    @cached_property
+    def _changed_thresholds(self) -> dict[str, str]:
+        """A user's own claims have no shipped numbers to differ from."""
+        changed = shipped.changes("thresholds", self.thresholds)
+        sections = {key.partition(".")[0] for key in shipped.released("thresholds")}
+        return {key: change for key, change in changed.items() if key.partition(".")[0] in sections}
 
     @property
     def ran(self) -> list[ModelResult]:
@@ -120,11 +158,16 @@ class Results:
         if self.synthetic:
             which = "every model here" if len(self.synthetic) == len(self.ran) else ", ".join(self.synthetic)
             found.append(f"SYNTHETIC evidence, which says nothing about any real model, stands in for {which}.")
-        if served := [one.name for one in self.ran if one.model.endpoint]:
-            found.append(f"The weights of {', '.join(served)} were not verified: the answers come from a server.")
+        found += [caution for model in self.ran for caution in model.cautions]
+        found += [caution for corpus in self.corpora.values() for caution in corpus.cautions]
+        found += self.threshold_changes()
         if self.changed:
             found.append(f"The protocol is changed in {', '.join(self.changed)}.")
-        return found
+        if self.selection and self.rows:
+            found.append(f"Only some claims were selected: {' '.join(self.selection)}.")
+        if self.study.size < PAPER_SIZE and any(row.scope == "paper" and not row.skipped for row in self.rows):
+            found.append(f"There are {self.study.size} lists in a cell, where the paper has {PAPER_SIZE}.")
+        return found + self.notes
 
     def stages(self, model: ModelResult) -> dict[str, ModelResult]:
         """A model's checkpoints by stage, as far as they answered the common words."""

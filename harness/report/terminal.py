@@ -21,7 +21,8 @@ def summary(results: Results) -> Iterator[tuple[str, str | None]]:
         yield "Across models" if name == PANEL else f"{name} ({results.mode_of(name)})", "bold"
         for row in its_rows:
             differs = " The magnitude differs from the paper's." if row.magnitude == "differs" else ""
-            yield f"  {row.verdict:<14} {row.id:<{width}}  {row.reason}{differs}", COLOURS.get(row.verdict)
+            reason = " ".join([f"{row.reason}{differs}", *results.threshold_changes(row)])
+            yield f"  {row.verdict:<14} {row.id:<{width}}  {reason}", COLOURS.get(row.verdict)
     if results.not_run:
         yield "Not run", "bold"
         yield from ((f"  {name}: {problem}", None) for name, problem in results.not_run)
@@ -34,7 +35,8 @@ def summary(results: Results) -> Iterator[tuple[str, str | None]]:
         yield f"Stored the evidence of {', '.join(model.name for model in results.ran)}.", "bold"
     elif results.finished and not results.lacking:
         yield (
-            "No selected claim applies. A paper checkpoint gets only its own claims, unless you add --extend.",
+            "No claim was selected, or none applies, so any earlier report is kept. "
+            "A paper checkpoint gets only its own claims, unless you add --extend.",
             "yellow",
         )
     for problem in results.problems:

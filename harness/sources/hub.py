@@ -4,69 +4,72 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import huggingface_hub as hf
 from huggingface_hub import errors
+from huggingface_hub.file_download import repo_folder_name
 
 from listcount.errors import Unavailable, one_line
-from listcount.model import Model
 from listcount.sources.machine import GB
-from listcount.sources.weights import Weights, in_folder, settings_files, weight_files
+from listcount.sources.weights import ADAPTER, WEIGHTS, Source, Weights, hub_hash, in_folder, matching, weight_files
 
 TIMEOUT = 30
 
 
-def cached(model: Model) -> Weights | None:
+def cached(source: Source) -> Weights | None:
     """The downloaded copy, found without the network."""
     with suppress(Unavailable, ValueError):
-        config = hf.try_to_load_from_cache(model.source, "config.json", revision=model.revision)
+        config = hf.try_to_load_from_cache(source.name, "config.json", revision=source.revision)
         if isinstance(config, str):
-            return in_folder(Path(config).parent, commit=Path(config).parent.name)
+            return in_folder(source, Path(config).parent, Path(config).parent.name, _cached_hash)
     return None
 
 
-def current(model: Model) -> Weights:
-    """The commit that the revision names now, or the downloaded copy if the Hub does not answer."""
-    try:
-        with _explained(model):
-            info = hf.model_info(model.source, revision=model.revision, files_metadata=True, timeout=TIMEOUT)
-    except Unavailable:
-        if weights := cached(model):
-            return weights
-        raise
-    sizes = {file.rfilename: file.size or 0 for file in info.siblings or []}
-    shards = weight_files(sizes)
-    if not shards or "config.json" not in sizes or info.sha is None:
-        raise Unavailable(f"{model.source} holds no transformers checkpoint (config.json and its weights).")
-    parameters = info.safetensors.total if info.safetensors else sum(sizes[name] for name in shards) // 2
-    found = {
-        name: hf.try_to_load_from_cache(model.source, name, revision=info.sha)
-        for name in shards + settings_files(sizes)
-    }
-    missing = tuple(name for name, path in found.items() if not isinstance(path, str))
-    folder = None if missing else Path(str(found["config.json"])).parent
+def _cached_hash(path: Path) -> str:
+    """The cache names each file by the Hub's hash of it, and links to that where it can."""
+    return path.readlink().name if path.is_symlink() else hub_hash(path)
+
+
+def current(source: Source) -> Weights:
+    """The commit that the revision names now. It downloads nothing, and fails if a download would be refused."""
+    with _explained(source):
+        info = hf.model_info(source.name, revision=source.revision, timeout=TIMEOUT)
+    names = source.files(file.rfilename for file in info.siblings or [])
+    if info.sha is None or not (source.tokenizer_only or (weight_files(names) and "config.json" in names)):
+        raise Unavailable(f"{source.name} holds no transformers checkpoint (config.json and its weights).")
+    repository = Path(hf.constants.HF_HUB_CACHE, repo_folder_name(repo_id=source.name, repo_type="model"))
+    folder = repository / "snapshots" / info.sha
     licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), None)
-    return Weights(
-        info.sha, folder, parameters, missing, sum(map(sizes.__getitem__, missing)), licence, bool(info.gated)
-    )
+    if not (missing := tuple(name for name in names if not (folder / name).is_file())):
+        return replace(in_folder(source, folder, info.sha, _cached_hash), licence=licence, gated=bool(info.gated))
+
+    def look_up(name: str) -> tuple[str, int]:
+        if name not in missing:
+            return _cached_hash(folder / name), (folder / name).stat().st_size
+        found = hf.get_hf_file_metadata(hf.hf_hub_url(source.name, name, revision=info.sha), timeout=TIMEOUT)
+        return str(found.etag), found.size or 0
+
+    with _explained(source), ThreadPoolExecutor() as pool:
+        hashes, sizes = (
+            dict(zip(names, column, strict=True)) for column in zip(*pool.map(look_up, names), strict=True)
+        )
+    parameters = info.safetensors.total if info.safetensors else sum(sizes[name] for name in weight_files(names)) // 2
+    size = sum(sizes[name] for name in missing if not (repository / "blobs" / hashes[name]).exists())
+    return Weights(source, info.sha, hashes, folder, parameters, missing, size, licence, bool(info.gated))
 
 
-def layers(model: Model, weights: Weights) -> int | None:
+def layers(weights: Weights) -> int | None:
     """From config.json, which is fetched past the cache if need be."""
-    with suppress(Unavailable), _explained(model), tempfile.TemporaryDirectory() as scratch:
-        fetch = partial(hf.hf_hub_download, model.source, "config.json", revision=weights.id, cache_dir=scratch)
-        config = weights.folder / "config.json" if weights.folder else Path(fetch())
+    with suppress(Unavailable), _explained(weights.source), tempfile.TemporaryDirectory() as scratch:
+        fetch = partial(hf.hf_hub_download, weights.source.name, "config.json", revision=weights.id, cache_dir=scratch)
+        config = Path(fetch()) if "config.json" in weights.download else weights.folder / "config.json"
         return int(json.loads(config.read_bytes())["num_hidden_layers"])
     return None
-
-
-def check_access(model: Model, weights: Weights) -> None:
-    """Find out now, not after hours on other models, that a download would be refused."""
-    with _explained(model):
-        hf.get_hf_file_metadata(hf.hf_hub_url(model.source, "config.json", revision=weights.id), timeout=TIMEOUT)
 
 
 def free_disk() -> int:
@@ -85,7 +88,7 @@ def check_disk(size: int, promised: int = 0) -> None:
         )
 
 
-def delete_download(model: Model, weights: Weights) -> None:
+def delete_download(weights: Weights) -> None:
     """Only the files that were absent before this run."""
     if weights.download:
         cache = hf.scan_cache_dir()
@@ -93,7 +96,7 @@ def delete_download(model: Model, weights: Weights) -> None:
             one
             for repo in cache.repos
             for one in repo.revisions
-            if (repo.repo_id, one.commit_hash) == (model.source, weights.id)
+            if (repo.repo_id, one.commit_hash) == (weights.source.name, weights.id)
         ]
         fetched = [
             file
@@ -104,21 +107,28 @@ def delete_download(model: Model, weights: Weights) -> None:
         cache.delete_files(*fetched).execute()
 
 
-def download(model: Model, weights: Weights) -> Path:
-    check_disk(weights.download_bytes)
-    with _explained(model):
-        # By revision, not commit, so that the cache can resolve that name when offline.
-        folder = Path(
-            hf.snapshot_download(model.source, revision=model.revision, allow_patterns=list(weights.download))
-        )
-    if folder.name != weights.id:
-        raise Unavailable(f"{model.source} changed on the Hub during this run. Run again.")
-    return folder
+def download_settings(weights: Weights) -> None:
+    """All but the weights, which is enough to try the tokenizer."""
+    if small := sorted({*weights.download} - {*matching(weights.download, WEIGHTS + ADAPTER)}):
+        with _explained(weights.source):
+            hf.snapshot_download(weights.source.name, revision=weights.id, allow_patterns=small)
+
+
+def download(weights: Weights, keep: bool = True) -> None:
+    """A download by revision makes that name resolve to this commit offline. So one not to be kept goes by commit."""
+    if weights.download:
+        check_disk(weights.download_bytes)
+        source = weights.source
+        with _explained(source):
+            revision = source.revision if keep else weights.id
+            folder = hf.snapshot_download(source.name, revision=revision, allow_patterns=list(weights.download))
+        if Path(folder).name != weights.id:
+            raise Unavailable(f"{source.name} changed on the Hub during this run. Run again.")
 
 
 @contextmanager
-def _explained(model: Model) -> Iterator[None]:
-    name = model.source
+def _explained(source: Source) -> Iterator[None]:
+    name = source.name
     try:
         yield
     except errors.GatedRepoError:  # a subclass of the next
@@ -131,7 +141,7 @@ def _explained(model: Model) -> Iterator[None]:
             f"{name} is neither a folder nor a model on the Hub. Check the spelling; if it is private, set HF_TOKEN."
         ) from None
     except errors.RevisionNotFoundError:
-        raise Unavailable(f"{name} has no revision {model.revision}.") from None
+        raise Unavailable(f"{name} has no revision {source.revision}.") from None
     except errors.HfHubHTTPError as error:
         raise Unavailable(
             f"the Hub refused {name} (HTTP {error.response.status_code}). Check the spelling and HF_TOKEN."

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -11,45 +11,101 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from listcount.errors import Unavailable, one_line
+from listcount.errors import Broken, Unavailable, one_line
 from listcount.hashing import file_hash
 
-SETTINGS = ("*.json", "*.txt", "*.jinja", "*.model", "*.tiktoken", "*.py")
 WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # the first kind present is the one loaded
+# The other files that transformers reads. Logs, scores and model cards beside them change no answer.
+TOKENIZER = (
+    "tokenizer*",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "vocab.*",
+    "merges.txt",
+    "tekken.json",
+    "*.model",
+    "*.tiktoken",
+    "chat_template.*",
+    "config.json",
+)
+SETTINGS = (*TOKENIZER, "generation_config.json", "*.index.json", "*quant*_config.json", "adapter_config.json")
+ADAPTER = ("adapter_model.*",)
+OWN_CODE = ("*.py", "*.json", "*.txt")  # a checkpoint's own code may read any of these
+SMALL = 10_000_000  # bytes; the Hub keeps smaller files in git, unless they are weights
+
+
+@dataclass(frozen=True)
+class Source:
+    """A Hub id or a folder, and which of its files are wanted."""
+
+    name: str
+    revision: str = "main"
+    own_code: bool = False
+    tokenizer_only: bool = False
+
+    def files(self, names: Iterable[str]) -> list[str]:
+        names = [name for name in names if "/" not in name]
+        kinds = (TOKENIZER if self.tokenizer_only else SETTINGS + ADAPTER) + OWN_CODE * self.own_code
+        return sorted(matching(names, kinds) + ([] if self.tokenizer_only else weight_files(names)))
 
 
 @dataclass(frozen=True)
 class Weights:
+    source: Source
     id: str  # a Hub commit, or the hash of a folder's content
-    folder: Path | None  # None until downloaded
+    files: dict[str, str]  # the hash of each that can change an answer
+    folder: Path  # where they are, or will be
     parameters: int
     download: tuple[str, ...] = ()  # files still to fetch...
     download_bytes: int = 0  # ...and their size
     licence: str | None = None
     gated: bool = False
 
+    @property
+    def is_local(self) -> bool:
+        return self.folder == Path(self.source.name)
 
-def weight_files(names: Iterable[str]) -> list[str]:
-    names = sorted(names)
-    return next((found for kind in WEIGHTS if (found := [name for name in names if fnmatch(name, kind)])), [])
+    @property
+    def has_adapter(self) -> bool:
+        return "adapter_config.json" in self.files
 
 
-def settings_files(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if "/" not in name and any(fnmatch(name, kind) for kind in SETTINGS))
+def content_id(*parts: dict[str, str]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
-def in_folder(folder: Path, commit: str | None = None) -> Weights:
-    """The checkpoint in a folder, known by its commit if it has one and otherwise by its content."""
+def matching(names: Iterable[str], kinds: tuple[str, ...]) -> list[str]:
+    return sorted(name for name in names if any(fnmatch(name, kind) for kind in kinds))
+
+
+def weight_files(names: list[str]) -> list[str]:
+    return next((found for kind in WEIGHTS if (found := matching(names, (kind,)))), [])
+
+
+def hub_hash(path: Path) -> str:
+    """The hash under which the Hub would list a file: git's for a small one, else SHA-256."""
+    if path.stat().st_size > SMALL or path.suffix in (".safetensors", ".bin", ".model"):
+        return file_hash(path)
+    return hashlib.sha1(b"blob %d\0" % len(data := path.read_bytes()) + data).hexdigest()
+
+
+def in_folder(
+    source: Source, folder: Path | None = None, commit: str | None = None, hash_of: Callable[[Path], str] = hub_hash
+) -> Weights:
+    """The checkpoint in a folder, which is the source itself unless another is given."""
+    folder = folder or Path(source.name)
     try:
-        names = [path.name for path in folder.iterdir() if path.is_file()]
-        shards = _shards(folder, names)
-        if "config.json" not in names or not shards:
-            raise Unavailable(f"{folder} is no checkpoint: it needs config.json and {' or '.join(WEIGHTS)}.")
-        parameters = sum(_parameters(folder / name) for name in shards)
-        adapters = [name for name in names if name.startswith("adapter_model.")]
-        return Weights(commit or _content(folder, shards + adapters + settings_files(names)), folder, parameters)
-    except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise Unavailable(f"the checkpoint in {folder} is incomplete or damaged: {one_line(error)}") from None
+        if not (names := [path.name for path in folder.iterdir() if path.is_file()]):
+            raise Unavailable(f"{folder} is no checkpoint: it holds no files.")  # as when a disk is not mounted
+        shards = [] if source.tokenizer_only else _shards(folder, names)
+        if not source.tokenizer_only and ("config.json" not in names or not shards):
+            raise Broken(f"{folder} is no checkpoint: it needs config.json and {' or '.join(WEIGHTS)}.")
+        parameters, wanted = sum(_parameters(folder / name) for name in shards), sorted({*shards, *source.files(names)})
+        with ThreadPoolExecutor() as pool:
+            files = dict(zip(wanted, pool.map(hash_of, [folder / name for name in wanted]), strict=True))
+    except (OSError, ValueError, KeyError, RecursionError, SafetensorError) as error:
+        raise Broken(f"the checkpoint in {folder} is incomplete or damaged: {one_line(error)}") from None
+    return Weights(source, commit or content_id(files), files, folder, parameters)
 
 
 def _shards(folder: Path, names: list[str]) -> list[str]:
@@ -66,7 +122,14 @@ def _parameters(path: Path) -> int:
         return sum(math.prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118
 
 
-def _content(folder: Path, names: list[str]) -> str:
-    with ThreadPoolExecutor() as pool:
-        hashes = list(pool.map(file_hash, [folder / name for name in names]))
-    return hashlib.sha256(json.dumps([names, hashes]).encode()).hexdigest()
+def old_id(weights: Weights) -> str:
+    """What release 0.1 called these weights in its store."""
+    if not weights.is_local:
+        return weights.id
+    names = [path.name for path in weights.folder.iterdir() if path.is_file()]
+    adapters = [name for name in names if name.startswith("adapter_model.")]
+    settings = matching(names, ("*.json", "*.txt", "*.jinja", "*.model", "*.tiktoken", "*.py"))
+    names = _shards(weights.folder, names) + adapters + settings
+    return hashlib.sha256(
+        json.dumps([names, [file_hash(weights.folder / name) for name in names]]).encode()
+    ).hexdigest()

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from listcount.errors import InputError
-from listcount.store import files
+from listcount.store import files, migration
 from listcount.store.records import Manifest
 
 FORMAT = 1
@@ -25,15 +25,39 @@ class Shelf:
     folder: Path
     spare: Path | None = None  # holds cached analyses when the store is read-only
     damaged: set[Path] = field(default_factory=set)
+    settings: dict[str, Any] = field(default_factory=dict)  # of this run; a record made under others is passed over
+    strict: bool = False  # whether to pass over the records that are to be redone, too
     _parsed: dict[Path, list[Record]] = field(default_factory=dict)
     _mapped: dict[str, NDArray[Any]] = field(default_factory=dict)
 
-    def read(self, kind: str) -> Iterator[Record]:
+    def under(self, settings: dict[str, Any], strict: bool = False) -> "Shelf":
+        """The same evidence, as a run with these settings may use it."""
+        return replace(self, settings=settings, strict=strict)
+
+    def read(self, kind: str) -> list[Record]:
+        """The usable records. Of two with one key the later decides, so those that are to be redone come first."""
+        usable = [record for record in self.all(kind) if self._usable(record)]
+        return sorted(usable, key=lambda record: "redo" not in record)
+
+    def all(self, kind: str) -> Iterator[Record]:
         """The records of the undamaged files, in order of name."""
         for path in sorted((self.folder / kind).glob("[0-9a-f]*.jsonl")):
             if path not in self._parsed and self._intact(path):
-                self._parsed[path] = [json.loads(line) for line in path.read_bytes().splitlines()]
+                records = [json.loads(line) for line in path.read_bytes().splitlines()]
+                if kind != "manifests" and (old := self.old_manifest):
+                    records = [migration.upgraded_record(old, kind, record) for record in records]
+                self._parsed[path] = records
             yield from self._parsed.get(path, ())
+
+    def _usable(self, record: Record) -> bool:
+        if self.strict and "redo" in record:
+            return False
+        if "given" in record and any(self.settings.get(name) != value for name, value in record["given"].items()):
+            return False
+        if "budgets" not in record:
+            return True
+        limit = max(self.settings[name] for name in record["budgets"])
+        return bool(record["used"] == limit if record["cut"] else record["used"] <= limit)
 
     def by_prompt(self, kind: str) -> dict[str, Record]:
         """Where merged stores hold a prompt twice, the file whose name sorts last decides."""
@@ -41,7 +65,7 @@ class Shelf:
 
     def whole(self, kind: str) -> list[Record]:
         """The records, less those whose array is lost."""
-        records = list(self.read(kind))
+        records = self.read(kind)
         lost = {name for name in {one.get("array") for one in records} if name and self.array(name) is None}
         return [record for record in records if record.get("array") not in lost]
 
@@ -77,7 +101,13 @@ class Shelf:
         return result
 
     def manifests(self) -> list[Manifest]:
-        return [Manifest(**record) for record in self.read("manifests")]
+        found = [Manifest(**record) for record in self.all("manifests")]
+        return [migration.upgraded_manifest(one) if migration.is_old(one) else one for one in found]
+
+    @property
+    def old_manifest(self) -> Manifest | None:
+        """If release 0.1 wrote this evidence."""
+        return next(filter(migration.is_old, self.manifests()), None)
 
     @property
     def layers(self) -> int:
@@ -113,6 +143,7 @@ class Store:
     def shelf(self, variant: str) -> Shelf:
         return self._shelves.setdefault(variant, Shelf(self.root / variant, self.spare, self.damaged))
 
-    def manifests(self) -> list[Manifest]:
-        folders = sorted(self.root.glob("*/manifests"))
-        return [manifest for folder in folders for manifest in self.shelf(folder.parent.name).manifests()]
+    def manifests(self) -> list[tuple[str, Manifest]]:
+        """Each with the name of its folder."""
+        names = sorted(folder.parent.name for folder in self.root.glob("*/manifests"))
+        return [(name, manifest) for name in names for manifest in self.shelf(name).manifests()]

@@ -52,6 +52,7 @@ class Row(Case):
     measures: list[Measure] = []
     gates: list[Gate] = []
     evidence: list[str] = []  # the recipes and corpora that it rests on
+    cautions: list[str] = []  # how the run behind it departs from the shipped set-up
     unreadable: bool = False  # too few of the answers hold an integer
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any
 from listcount.analysis.estimates import Estimate, z_score
 from listcount.analysis.generations import Generations
 from listcount.prompts.protocol import MAX_SIZE, PAPER_SIZE
-from listcount.verdicts.gates import checks, unreadable
+from listcount.verdicts.gates import checks, group_name, readability
 from listcount.verdicts.rows import Case, Gate, Magnitude, Measure, Row, Verdict
 from listcount.verdicts.thresholds import Confidence, Figure, Threshold, Thresholds
 
@@ -31,7 +31,8 @@ def judge(
     size: int,
 ) -> Row:
     confidence, gates = thresholds.rules.confidence, thresholds.gates_of(case.id)
-    level, parts, measures, magnitudes = confidence.holds, [], [], []
+    level, parts, if_read, measures, magnitudes = confidence.holds, [], [], [], []
+    groups = list(answers)
     seen = [Gate(of=name, met=met, says=says) for name, its in answers for met, says in checks(its, gates, level)]
     if gates.size:
         says = f"it depends on the amount of training data, and needs --size={gates.size} or more"
@@ -45,17 +46,24 @@ def judge(
             if threshold.stated:
                 part = decide(label, estimate, threshold, confidence)
                 parts.append(part if threshold.sampled else replace(part, growth=math.inf))
+                if_read.append(decide(label, estimate.if_read, threshold, confidence) if estimate.if_read else part)
+                groups += [(f"{label}, on {group_name(group)},", group) for group in estimate.groups]
                 if gates.lists:
                     says = f"it rests on {estimate.n} lists, and {gates.lists} are needed"
                     seen.append(Gate(of=label, met=estimate.n >= gates.lists, says=says))
             if figure and math.isfinite(estimate.value):
                 magnitudes.append(compare(estimate, figure, threshold.tolerance or 0, confidence.agrees, size))
     shown: dict[str, Any] = dict(case) | {"measures": measures, "gates": seen}
-    if unmet := [gate for gate in seen if not gate.met]:
-        garbled = any(unreadable(its_answers, gates) for _, its_answers in answers)
-        reason = f"{unmet[0].of} cannot be judged: {unmet[0].says}."
-        return Row(**shown, verdict="inconclusive", reason=reason, unreadable=garbled)
+    garbled = [(name, says) for name, group in groups for met, says in readability(group, gates) if not met]
+    if garbled and all(gate.met for gate in seen):  # each set as a whole can be read, but a group within one cannot
+        seen.append(Gate(of=garbled[0][0], met=False, says=garbled[0][1]))
     verdict, reason = combine(parts, size)
+    if gates.answered and verdict != "inconclusive" and (other := combine(if_read, size))[0] != verdict:
+        says = f"{reason[:-1]}, but only with unread replies counted as they stand. Without them, {other[1][:-1]}"
+        seen.append(Gate(of="The claim", met=False, says=says))
+    if unmet := [gate for gate in seen if not gate.met]:
+        reason = f"{unmet[0].of} cannot be judged: {unmet[0].says}."
+        return Row(**shown, verdict="inconclusive", reason=reason, unreadable=bool(garbled))
     magnitude: Magnitude | None = "differs" if "differs" in magnitudes else "agrees" if magnitudes else None
     return Row(**shown, verdict=verdict, magnitude=magnitude, reason=reason)
 

@@ -13,7 +13,7 @@ from listcount.analysis.probes import Probes
 from listcount.analysis.readout import Digits, ForcedDigit, Traces
 from listcount.prompts.lattice import lattice, multi_word_lists, word_lists
 from listcount.prompts.protocol import LONG, ODD, PARAPHRASES, WORDS
-from listcount.prompts.reading import read_answer
+from listcount.prompts.reading import Reader
 from listcount.recipes.evidence import Evidence
 from listcount.recipes.recipe import Study
 from simulation.traits import LONGEST
@@ -85,7 +85,7 @@ class Simulated(Evidence):
 
     def by_rule(self, lists, luck):
         texts = [self.traits.rule(*one) for one in zip(lists.items, luck, strict=True)]
-        answers = np.array([read_answer(text) for text in texts], dtype=float)
+        answers = np.array([Reader().read(text).answer for text in texts], dtype=float)
         cut_off = np.array([text.endswith("…") for text in texts])
         return replace(lists, text=np.array(texts, dtype=object), answer=answers, truncated=cut_off)
 

@@ -1,0 +1,14 @@
+"""Which models the fast path covers. It is asked again on each run, so that an upgrade lifts an earlier refusal."""
+
+# Two short prompts cannot reveal everything (chunked attention, say), so the fast path is offered
+# only to architectures that tests_unit/ compares with `generate`.
+ARCHITECTURES = ("gemma2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
+# With other rotary types, a row's encoding depends on the longest row beside it.
+ROTARY_TYPES = ("default", "linear", "llama3", "yarn")
+
+
+def not_covered(architecture: str, rotary: str, own_code: bool) -> str | None:
+    """Why a model must use plain `generate`, which does not expose its internals."""
+    if architecture not in ARCHITECTURES or own_code:
+        return f"the fast path does not cover the {architecture} architecture"
+    return None if rotary in ROTARY_TYPES else f"the fast path does not cover {rotary} rotary scaling"
