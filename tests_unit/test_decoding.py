@@ -198,11 +198,11 @@ def test_nan_logits_are_never_an_answer(fast):
 
 @pytest.mark.parametrize("fast", [True, False])
 def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn(fast):
-    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:10]
+    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:20]
     engine.fallback = None if fast else "forced"
-    engine.codec.protocol = tiny.PROTOCOL.model_copy(update={"enumeration": Enumeration(marker="2", budget=60)})
+    engine.codec.protocol = tiny.PROTOCOL.model_copy(update={"enumeration": Enumeration(marker="2", budget=36)})
     turns = sorted(engine.answer(prompts, enumerating=True), key=lambda turn: turn.index)
-    texts = [engine.codec.decode(tiny.generated(engine, prompt, 60)) for prompt in prompts]
+    texts = [engine.codec.decode(tiny.generated(engine, prompt, 36)) for prompt in prompts]
     assert [turn.answer for turn in turns] == [Reader(answer_marker="2").read(text, "cut").answer for text in texts]
     assert {(turn.truncated, turn.answer is None) for turn in turns} == {(True, True), (False, False)}
 

@@ -108,7 +108,7 @@ def test_only_what_is_truncated_or_altered_is_done_again(suite, inner):
     [trials] = suite.evidence.glob("*/interventions/*")
     trials.write_bytes(trials.read_bytes().replace(b'"answer": 12', b'"answer": 11'))
     [shelf] = [Store(suite.evidence).shelf(path.parent.name) for path in suite.evidence.glob("*/manifests")]
-    array = shelf.folder / "arrays" / next(shelf.read("residuals"))["array"]
+    array = shelf.folder / "arrays" / next(shelf.all("residuals"))["array"]
     array.write_bytes(array.read_bytes()[:999])
     judged = suite(*run, "--no-compute", claims=INSIDES)
     assert judged.says_once(f"damaged evidence file, which can be deleted: {array}")

@@ -93,7 +93,7 @@ def test_a_reasoning_model_is_read_before_its_final_integer():
 
 @pytest.mark.parametrize("build", [tiny.reasoner, lambda: tiny.engine(tiny.network("gemma2").bfloat16())])
 def test_every_recipe_runs_and_reads(build, tmp_path):
-    engine, study = build(), Study(tiny.PROTOCOL, 1)
+    study = Study((engine := build()).codec.protocol, 1)
     shelf = tiny.cook(engine, tmp_path, study, RECIPES)
     assert not [name for name, recipe in RECIPES.items() if recipe.todo(shelf, study)]
     found = {name: recipe.read(shelf, study) for name, recipe in RECIPES.items()}

@@ -104,6 +104,6 @@ def test_a_changed_protocol_is_marked_and_reuses_no_answer(suite):
     outcome = suite("--no-compute", f"--protocol={mine}")
     assert (outcome.status, outcome.results["run"]["protocol_changes"]) == (0, ["probe.alpha"])
     assert "Changed in this run: probe.alpha" in (suite.out / "report.html").read_text(encoding="utf-8")
-    for text in ("asks: {default: 'Count: {list}'}", "decoding: {budget: 33}", "seed: 1"):
+    for text in ("asks: {default: 'Count: {list}'}", "decoding: {date: 2020-01-01}", "seed: 1"):
         mine.write_text(text)
         assert suite("--no-compute", f"--protocol={mine}").says_once("Every selected claim was skipped")

@@ -65,6 +65,7 @@ class Supplier:
             self.find_shelf()
             if verify:
                 self.verify()
+                self._file_under_this_name()
             if not self.missing():
                 return self.supplied()
             self._check_runnable(promised)
@@ -126,7 +127,8 @@ class Supplier:
             raise
         if not self.weights or (model.tokenizer and not self.tokenizer):
             raise Unavailable(what_it_takes(self.name, model))
-        content = content_id(*(weights.files for weights in self.checkpoints))
+        hub_id = {} if self.weights.is_local else {"repository": model.source.lower()}  # a folder may move
+        content = content_id(hub_id, *(weights.files for weights in self.checkpoints))
         precision = model.precision or (None if self.reach == "store" else self.site.precision)
         self.variant = Variant.of(model, self.weights.id, content, precision, self.study.protocol.decoding)
         if self.reach == "store":  # even when nothing may be run, an edited folder is another model
@@ -166,6 +168,14 @@ class Supplier:
         current = [name for name, old in found.items() if not old]
         self.shelf_name = self.variant.key if self.variant.key in current or not current else current[0]
         self.old_shelves = [] if current else list(found)
+
+    def _file_under_this_name(self) -> None:
+        """Evidence made at another revision or path must be found by this one too, once the weights are gone."""
+        manifests, model = self.shelf.manifests(), self.model
+        if self.weights and not any(names(manifest, model) for manifest in manifests):
+            name = {"source": model.source, "revision": model.revision, "tokenizer": model.tokenizer}
+            with suppress(OSError):  # a store may be read-only
+                self.shelf.add("manifests", [made.model_dump(mode="json") | name for made in manifests[:1]])
 
     def _check_runnable(self, promised: int) -> None:
         if self.weights:
