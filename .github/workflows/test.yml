@@ -16,6 +16,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # the tests run the last release, to check that its evidence opens
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
