@@ -16,7 +16,7 @@ test-real: .venv/installed-dev  ## the same answers as `generate` on real weight
 test-oldest:  ## the engine's tests on the oldest supported transformers, in an environment of their own
 	$(PYTHON) -m venv build/oldest
 	build/oldest/bin/pip install --quiet --editable . hypothesis transformers==5.17.0 $(shell grep ^torch== constraints.txt)
-	build/oldest/bin/pytest -n 2 $(patsubst %,tests_unit/test_%.py,decoding editing insides loading turns docs)
+	build/oldest/bin/pytest -n 2 tests_unit/engine tests_unit/protocol/test_parsing.py tests_unit/end_to_end/test_docs.py
 
 calibrate: .venv/installed-dev  ## how often the rules are right, on simulated models; rewrites docs/calibration.md
 	$(BIN)/python tests_unit/calibrate.py $(ARGS)
@@ -25,14 +25,11 @@ benchmark: .venv/installed  ## speed beside lm-evaluation-harness and nnsight; s
 	$(INSTALL) '.[benchmark]'
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-# mypy and import-linter need the three source folders as the one package that they install as.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/site build/lib
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --target build/site .
-	MYPYPATH=build/site $(BIN)/mypy --package listcount
-	PYTHONPATH=build/site $(BIN)/lint-imports --no-cache
+	$(BIN)/mypy
+	PYTHONPATH=harness $(BIN)/lint-imports --no-cache --no-logo
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -28,7 +28,7 @@ def _batched(engine: Engine, generate: Callable[..., torch.Tensor]) -> Peer:
     """Length-sorted and left-padded."""
 
     def run(rows: list[Row], batch: int, budget: int) -> list[str]:
-        ids, texts = engine.codec.encode([row.prompt for row in rows]), {}
+        ids, texts = engine.chat_format.encode([row.prompt for row in rows]), {}
         order = sorted(range(len(rows)), key=lambda at: -len(ids[at]))
         for start in range(0, len(rows), batch):
             some = order[start : start + batch]
@@ -39,7 +39,11 @@ def _batched(engine: Engine, generate: Callable[..., torch.Tensor]) -> Peer:
             inputs = {"input_ids": padded.clamp(min=0), "attention_mask": (padded >= 0).long()}
             out = generate(inputs, [rows[at] for at in some], budget)
             texts |= dict(
-                zip(some, engine.codec.tokenizer.batch_decode(out[:, width:], skip_special_tokens=True), strict=True)
+                zip(
+                    some,
+                    engine.chat_format.tokenizer.batch_decode(out[:, width:], skip_special_tokens=True),
+                    strict=True,
+                )
             )
         return [texts[at] for at in range(len(rows))]
 
@@ -57,9 +61,11 @@ def lm_eval(engine: Engine) -> Peer:
     logging.getLogger("lm_eval").setLevel(logging.ERROR)
 
     def run(rows: list[Row], batch: int, budget: int) -> list[str]:
-        model = HFLM(engine.network, tokenizer=copy.copy(engine.codec.tokenizer), batch_size=batch, add_bos_token=False)
+        model = HFLM(
+            engine.network, tokenizer=copy.copy(engine.chat_format.tokenizer), batch_size=batch, add_bos_token=False
+        )
         settings = {"until": [], "max_gen_toks": budget, "do_sample": False}
-        texts = engine.codec.render([row.prompt for row in rows])
+        texts = engine.chat_format.render([row.prompt for row in rows])
         return model.generate_until([Instance("generate_until", {}, (text, settings), 0) for text in texts], True)
 
     return run
@@ -70,7 +76,7 @@ def _wrapped(engine: Engine) -> Any:
     from nnsight import TransformersModel
 
     warnings.filterwarnings("ignore", module="nnsight")
-    network, tokenizer = copy.deepcopy(engine.network), copy.deepcopy(engine.codec.tokenizer)
+    network, tokenizer = copy.deepcopy(engine.network), copy.deepcopy(engine.chat_format.tokenizer)
     return TransformersModel(network, task="text-generation", tokenizer=tokenizer)
 
 

@@ -1,4 +1,4 @@
-"""One recipe, as the suite runs it, against a peer on the same rows."""
+"""One experiment, as the suite runs it, against a peer on the same rows."""
 
 import tempfile
 import time
@@ -11,16 +11,17 @@ from typing import Any, TypeVar
 import torch
 from peers import Peer, Row
 
+from listcount.engine.compat import OneDnnProducts
 from listcount.engine.engine import Engine
-from listcount.engine.forward import OneDnnProducts, packed_kernels
-from listcount.prompts.reading import Reader
-from listcount.recipes import asks, trials
-from listcount.recipes.book import RECIPES, with_needs
-from listcount.recipes.child import run_recipes
-from listcount.recipes.job import Job
-from listcount.recipes.recipe import Study
+from listcount.engine.runner import packed_kernels
+from listcount.execution.job import Job
+from listcount.execution.worker import run_experiments
+from listcount.experiments import trials
+from listcount.experiments.experiment import Study
+from listcount.experiments.registry import EXPERIMENTS, with_needs
+from listcount.protocol.parsing import Reader
 from listcount.store.records import Variant
-from listcount.store.store import Shelf, Store
+from listcount.store.store import ModelStore, Store
 
 T = TypeVar("T")
 
@@ -31,16 +32,18 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
 
 
 @contextmanager
-def fresh_store(engine: Engine, study: Study) -> Iterator[tuple[Shelf, Callable[..., None]]]:
-    """A shelf, and a function that runs recipes into it."""
+def fresh_store(engine: Engine, study: Study) -> Iterator[tuple[ModelStore, Callable[..., None]]]:
+    """A model's store, and a function that runs experiments into it."""
     with tempfile.TemporaryDirectory() as name:
         variant = Variant.of(engine.model, "benchmark", "benchmark", None, study.protocol.decoding)
 
-        def cook(recipes: list[str], send: Callable[..., None] = lambda *event: None) -> None:
-            places = {"store": Path(name), "shelf": variant.key}
-            run_recipes(engine, Job(model=engine.model, variant=variant, study=study, recipes=recipes, **places), send)
+        def compute(experiments: list[str], send: Callable[..., None] = lambda *event: None) -> None:
+            places = {"store": Path(name), "store_name": variant.key}
+            run_experiments(
+                engine, Job(model=engine.model, variant=variant, study=study, experiments=experiments, **places), send
+            )
 
-        yield Store(Path(name)).shelf(variant.key).under(study.settings), cook
+        yield Store(Path(name)).model_store(variant.key).under(study.settings), compute
 
 
 @dataclass
@@ -49,14 +52,14 @@ class Race:
     batches: list[int]
     same_kernels: bool
 
-    def __call__(self, recipe: str, study: Study, peer: Peer) -> str:
-        with fresh_store(self.engine, study) as (shelf, cook):
-            cook(with_needs([recipe])[:-1])
-            todo, rate = RECIPES[recipe].todo(shelf, study), product_rate(self.engine)
-            _, ours = timed(lambda: cook([recipe]))
+    def __call__(self, experiment: str, study: Study, peer: Peer) -> str:
+        with fresh_store(self.engine, study) as (model_store, compute):
+            compute(with_needs([experiment])[:-1])
+            work, rate = EXPERIMENTS[experiment].pending(model_store, study), product_rate(self.engine)
+            _, ours = timed(lambda: compute([experiment]))
             rate = max(rate, product_rate(self.engine))
-            rows, records = _rows(todo, shelf, study, recipe)
-        settings = study.protocol.enumeration if recipe == "enumerated" else study.protocol.decoding
+            rows, records = _rows(work, model_store, study, experiment)
+        settings = study.protocol.enumeration if experiment == "enumerated" else study.protocol.decoding
         with OneDnnProducts() if self.same_kernels else nullcontext():
             batch = self.best_batch(peer, rows, settings.budget)
             texts, theirs = timed(lambda: peer(rows, batch, settings.budget))
@@ -83,7 +86,7 @@ class Race:
 
     def floor(self, records: list[dict[str, Any]], rate: float) -> float:
         """Seconds for distinct tokens × 2 × parameters. A token is distinct if no other row has the same before it."""
-        prompts = self.engine.codec.encode([one["prompt"] for one in records])
+        prompts = self.engine.chat_format.encode([one["prompt"] for one in records])
         fed = [prompt + one["tokens"][:-1] for prompt, one in zip(prompts, records, strict=True)]
         distinct = len({hash(tuple(row[: end + 1])) for row in fed for end in range(len(row))})
         network = self.engine.network
@@ -91,16 +94,18 @@ class Race:
         return distinct * 2 * (network.num_parameters() - looked_up) / rate
 
 
-def _rows(todo: list[Any], shelf: Shelf, study: Study, recipe: str) -> tuple[list[Row], list[dict[str, Any]]]:
+def _rows(
+    work: list[Any], model_store: ModelStore, study: Study, experiment: str
+) -> tuple[list[Row], list[dict[str, Any]]]:
     """The work for a peer, and our record of each row."""
-    if isinstance(todo[0], trials.Trial):
-        done = {one["key"]: one for one in shelf.read(trials.KIND)}
+    if isinstance(work[0], trials.Trial):
+        done = {one["key"]: one for one in model_store.read(trials.KIND)}
         rows = [
-            Row(one.record["prompt"], one.edit, one.vectors(one.edit.push) if one.edit.push else None) for one in todo
+            Row(one.record["prompt"], one.edit, one.vectors(one.edit.push) if one.edit.push else None) for one in work
         ]
-        return rows, [done[one.key] for one in todo]
-    done = shelf.by_prompt(asks.enumeration_kind(study) if recipe == "enumerated" else "answers")
-    return [Row(one.text) for one in todo], [done[one.text] for one in todo]
+        return rows, [done[one.key] for one in work]
+    done = model_store.by_prompt(EXPERIMENTS[experiment].kind(study) if experiment == "enumerated" else "answers")
+    return [Row(one.text) for one in work], [done[one.text] for one in work]
 
 
 def _agrees(record: dict[str, Any], text: str, marker: str | None) -> bool:

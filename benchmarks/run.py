@@ -13,17 +13,17 @@ import whole
 from races import Race
 
 from listcount import Model
+from listcount.backends import hub
+from listcount.backends.checkpoints import Source
+from listcount.backends.machine import this_machine
 from listcount.engine.engine import Engine
 from listcount.engine.load import load
-from listcount.fixtures import FIXTURES
-from listcount.prompts.loading import read_protocol
-from listcount.recipes.recipe import Study
-from listcount.sources import hub
-from listcount.sources.machine import this_machine
-from listcount.sources.weights import Source
+from listcount.experiments.experiment import Study
+from listcount.paths import FIXTURES
+from listcount.protocol.loading import read_protocol
 
 PROTOCOL = read_protocol(FIXTURES)
-# name: the recipe, its peer, and a size at which the peer takes minutes on 2 cores, not hours
+# name: the experiment, its peer, and a size at which the peer takes minutes on 2 cores, not hours
 RACES = {
     "lattice": ("generations", peers.lm_eval, 20),
     "residuals": ("residuals", peers.nnsight_residuals, 20),
@@ -47,7 +47,7 @@ def engine_for(name: str) -> Engine:
         hub.download(weights := hub.current(Source(model.source)))
         parts = load(weights.folder, model, this_machine().precision)
     engine = Engine(*parts, model, PROTOCOL)
-    print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.fallback or 'fast path'}")
+    print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.no_internals or 'fast path'}")
     return engine
 
 
@@ -73,9 +73,9 @@ def main() -> None:
         batches = options.batches or ([64, 128, 256] if torch.cuda.is_available() else [16, 32, 64])
         race = Race(engine, batches, options.same_kernels)
         for part in (part for part in parts if part in RACES):
-            recipe, peer, size = RACES[part]
+            experiment, peer, size = RACES[part]
             print(
-                f"{part}, {peer.__name__}: {race(recipe, Study(PROTOCOL, options.size or size), peer(engine))}",
+                f"{part}, {peer.__name__}: {race(experiment, Study(PROTOCOL, options.size or size), peer(engine))}",
                 flush=True,
             )
         if "protocol" in parts:

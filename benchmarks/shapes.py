@@ -10,7 +10,7 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from listcount.engine.load import make_greedy
-from listcount.prompts.protocol import Protocol
+from listcount.protocol.schema import Protocol
 
 SYSTEM = "<turn>system\nYou are Qwen, created by Alibaba Cloud. You are a helpful assistant.<end>\n"
 TURNS = "<turn>user\n{{ messages[0].content }}<end>\n<turn>assistant{{ '\\n' }}"

@@ -4,7 +4,7 @@ from listcount import claim
 from listcount.analysis.behaviour import accuracy, gap, on_near_evens, rebound, top_share
 from listcount.analysis.estimates import largest
 from listcount.errors import NotApplicable
-from listcount.prompts.protocol import EVEN, ODD, PARAPHRASES
+from listcount.protocol.schema import EVEN, ODD, PARAPHRASES
 
 # Where the paper claims a gap on 60 lists a side.
 SMALL_GAPS = {

@@ -12,8 +12,8 @@ from listcount.analysis.behaviour import (
     top_share,
 )
 from listcount.errors import NotApplicable
-from listcount.fixtures.models import CORE, PARITY
-from listcount.prompts.protocol import LONG
+from listcount.paper import CORE, PARITY
+from listcount.protocol.schema import LONG
 
 
 @claim(across=CORE)

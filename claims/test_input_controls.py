@@ -2,7 +2,7 @@
 
 from listcount import claim
 from listcount.analysis.behaviour import accuracy, chunk_counts, gap, token_ratio
-from listcount.fixtures.models import CORE, PARITY
+from listcount.paper import CORE, PARITY
 
 
 @claim(over=CORE)

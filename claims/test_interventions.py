@@ -3,7 +3,7 @@
 from listcount import claim
 from listcount.analysis.behaviour import gap, neighbour_mass, rebound, top_share
 from listcount.errors import NotApplicable
-from listcount.prompts.protocol import LONG
+from listcount.protocol.schema import LONG
 
 QWENS = ["qwen_32b", "qwen_14b"]
 STEERED = [*QWENS, "gemma_27b"]

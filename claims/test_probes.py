@@ -2,7 +2,7 @@
 
 from listcount import claim
 from listcount.analysis.behaviour import accuracy
-from listcount.fixtures.models import CORE
+from listcount.paper import CORE
 
 AUDITED = ["probe_recovers_count", "probe_on_wrong_beats_baselines", "true_probe_beats_emitted", "probe_interpolates"]
 

@@ -1,14 +1,14 @@
 """Writes the files that restate the suite's data: `python docs/generate.py`."""
 
-import importlib
-import inspect
 import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from listcount import shipped
-from listcount.prompts.loading import read_choices, read_protocol
-from listcount.verdicts.reading import read_thresholds
+from listcount.declare import claims_in
+from listcount.paths import CLAIMS, import_file
+from listcount.protocol.loading import read_choices, read_protocol
+from listcount.verdicts.loading import read_thresholds
 from listcount.verdicts.thresholds import Figure, Threshold
 
 ROOT = Path(__file__).parents[1]
@@ -40,18 +40,15 @@ def claims() -> Iterator[str]:
     yield "Ids that start with `audit_` are controls that the paper lacks, and are tallied apart."
     yield "The paper's figures are expectations, not results. [Verdicts](verdicts.md) gives the rules."
     for section in SECTIONS:
-        module = importlib.import_module(f"listcount.claims.test_{section}")
-        yield f"\n## {inspect.getdoc(module)}\n\n| id | statement | models | measures |\n|---|---|---|---|"
-        for name, test in vars(module).items():
-            if name.startswith("test_"):
-                id_, about = name.removeprefix("test_"), test.pytestmark[0].kwargs
-                models = ", ".join(about["over"]) or f"across {', '.join(about['across'])}"
-                stages = f" (stages: {', '.join(about['stages'])})" if about["stages"] else ""
-                audits = f" Bears on {', '.join(f'`{one}`' for one in about['audits'])}." if about["audits"] else ""
-                measures = "<br>".join(
-                    measure(*item, len(about["over"]) or 1) for item in thresholds.claims[id_].measures.items()
-                )
-                yield f"| `{id_}` | {inspect.getdoc(test)}{audits} | {models}{stages} | {measures} |"
+        found = claims_in(import_file(CLAIMS / f"test_{section}.py"))
+        yield f"\n## {found[0].section}\n\n| id | statement | models | measures |\n|---|---|---|---|"
+        for claim in found:
+            models = ", ".join(claim.over) or f"across {', '.join(claim.across)}"
+            stages = f" (stages: {', '.join(claim.stages)})" if claim.stages else ""
+            audits = f" Bears on {', '.join(f'`{audited}`' for audited in claim.audits)}." if claim.audits else ""
+            entries = thresholds.claims[claim.id].measures.items()
+            measures = "<br>".join(measure(*entry, len(claim.over) or 1) for entry in entries)
+            yield f"| `{claim.id}` | {claim.statement}{audits} | {models}{stages} | {measures} |"
 
 
 def choices() -> Iterator[str]:

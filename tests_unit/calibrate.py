@@ -2,17 +2,21 @@
 
 import argparse
 import os
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # there is a process on every core
 
+sys.path.insert(0, str(Path(__file__).with_name("support")))
+
 from planted import ROOT
 from simulation.calibration import Tally, trial
-from simulation.claims import TESTS
+from simulation.claims import CLAIMS
 from tqdm import tqdm
 
-from listcount.plugin.options import SIZES
+from listcount.run.settings import SIZES
 
 PAGE, HEADING = ROOT / "docs/calibration.md", "## Rates\n"
 
@@ -23,7 +27,7 @@ def table(tallies, seeds):
 
     yield f"\nIn percent, over {seeds} seeds: holds when true / contradicted when true / holds when false.\n"
     yield f"| claim | {' | '.join(f'`{name}`' for name in tallies)} |\n|---{'|---' * len(tallies)}|"
-    for claim in TESTS:
+    for claim in CLAIMS:
         yield f"| `{claim}` | {cells(tally.rates(claim) for tally in tallies.values())} |"
     passing = cells([tally.passing_panels / seeds] for tally in tallies.values())
     yield f"| **A whole true panel exits 0** | {passing} |\n"

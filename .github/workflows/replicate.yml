@@ -38,13 +38,13 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: pip install pytest && pip install --no-deps .
+      - run: pip install --no-deps .
       - id: expand
         name: Expand the panels
         shell: python
         run: |
           import json, os
-          from listcount.fixtures.models import PANELS
+          from listcount.paper import PANELS
           words = filter(None, map(str.strip, os.environ["MODELS"].split(",")))
           names = dict.fromkeys(name for word in words for name in PANELS.get(word.lower(), [word]))
           with open(os.environ["GITHUB_OUTPUT"], "a") as output:

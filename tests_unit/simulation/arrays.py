@@ -11,11 +11,11 @@ from listcount.analysis.generations import Generations
 from listcount.analysis.interventions import Lever, Outcomes, ScaleGrid, ScaleSweep, Steering
 from listcount.analysis.probes import Probes
 from listcount.analysis.readout import Digits, ForcedDigit, Traces
-from listcount.prompts.lattice import lattice, multi_word_lists, word_lists
-from listcount.prompts.protocol import LONG, ODD, PARAPHRASES, WORDS
-from listcount.prompts.reading import Reader
-from listcount.recipes.evidence import Evidence
-from listcount.recipes.recipe import Study
+from listcount.experiments.evidence import Evidence
+from listcount.experiments.experiment import Study
+from listcount.protocol.parsing import Reader
+from listcount.protocol.prompts import lattice, multi_word_lists, word_lists
+from listcount.protocol.schema import LONG, ODD, PARAPHRASES, WORDS
 from simulation.traits import LONGEST
 
 SETTINGS = PROTOCOL.interventions
@@ -54,10 +54,10 @@ class Simulated(Evidence):
         self.late = SETTINGS.late_layers(layers)
         self.post_norm = name.startswith(("gemma", "olmo"))
 
-    def __getitem__(self, recipe):
-        if recipe not in self.seen:
-            self.seen[recipe] = self.asked(ASKS[recipe]) if recipe in ASKS else getattr(self, recipe)()
-        return self.seen[recipe]
+    def __getitem__(self, experiment):
+        if experiment not in self.seen:
+            self.seen[experiment] = self.asked(ASKS[experiment]) if experiment in ASKS else getattr(self, experiment)()
+        return self.seen[experiment]
 
     def generator(self, purpose):
         return np.random.default_rng([self.seed, self.study.size, zlib.crc32(f"{self.name} {purpose}".encode())])

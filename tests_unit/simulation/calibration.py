@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from simulation.arrays import Simulated
-from simulation.claims import TESTS, cases, row
+from simulation.claims import CLAIMS, cases, row
 from simulation.panel import PANEL
 from simulation.variants import VARIANTS
 
@@ -51,10 +51,10 @@ def simulate(traits, size, seed):
 def trial(size, seed):
     """One draw of the true panel, and one of each variant that has an effect removed."""
     panel = simulate(PANEL, size, seed)
-    true = {(claim, case.subject): row(case, panel) for claim in TESTS for case in cases(claim)}
+    true = {(claim, case.subject): row(case, panel) for claim in CLAIMS for case in cases(claim)}
     false = {
         (claim, at): row(case_for(claim, change), panel | simulate(change.panel(), size, seed))
-        for claim in TESTS
+        for claim in CLAIMS
         for at, change in enumerate(VARIANTS[claim][1:])
     }
     return true, false

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from listcount.prompts.protocol import PARAPHRASES
+from listcount.protocol.schema import PARAPHRASES
 from simulation.traits import Traits, curve, slips
 
 NEIGHBOURS = slips(down=0.42, up=0.5, two_off=0.08)

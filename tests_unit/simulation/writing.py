@@ -1,18 +1,17 @@
-"""Putting a simulated model in a real store, as the records and arrays that its recipes would have left."""
+"""Putting a simulated model in a real store, as the records and arrays that its experiments would have left."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
-from planted import PROTOCOL, shelf_of
+from planted import PROTOCOL, synthetic_store
 
 from listcount.edits import UNCHANGED
-from listcount.recipes import asks, readout, residuals
-from listcount.recipes.book import RECIPES, with_needs
-from listcount.recipes.corpora import key_of
+from listcount.experiments.corpora import key_of
+from listcount.experiments.registry import EXPERIMENTS, with_needs
 from listcount.store.store import Store
 from simulation.arrays import SETTINGS, Simulated
-from simulation.claims import MODELS, TESTS, cases, fixtures
+from simulation.claims import CLAIMS, MODELS, cases
 from simulation.panel import PANEL
 
 LAYERS = 12
@@ -21,23 +20,23 @@ LAYERS = 12
 def write_panel(root, size, traits=PANEL, judged=None):
     """All that some cases need; by default, every claim of the paper."""
     needs = {}
-    for case in judged or [case for claim in TESTS for case in cases(claim)]:
+    for case in judged or [case for claim in CLAIMS for case in cases(claim)]:
         for name in case.models:
-            needs.setdefault(name, set()).update(fixtures(case.id))
-    for name, recipes in needs.items():
-        write(root, MODELS[name], Simulated(name, traits[name], size, 0, LAYERS), recipes)
+            needs.setdefault(name, set()).update(case.experiments + case.corpora)
+    for name, experiments in needs.items():
+        write(root, MODELS[name], Simulated(name, traits[name], size, 0, LAYERS), experiments)
 
 
-def write(root, model, drawn, recipes):
+def write(root, model, drawn, experiments):
     penalty = {"repetition_penalty": 1.05} if drawn.traits.penalty else {}
     facts = {"layers": drawn.layers, "post_norm": drawn.post_norm, "own_settings": penalty}
-    shelf = shelf_of(root, model, f"synthetic-{drawn.name}", **facts)
-    for name in with_needs(recipes):
-        if todo := RECIPES[name].todo(shelf, drawn.study):
-            WRITERS.get(name, write_answers)(shelf, drawn, name, todo)
+    model_store = synthetic_store(root, model, f"synthetic-{drawn.name}", **facts)
+    for name in with_needs(experiments):
+        if work := EXPERIMENTS[name].pending(model_store, drawn.study):
+            WRITERS.get(name, write_answers)(model_store, drawn, name, work)
     for name, corpus in PROTOCOL.corpora:
-        if name in recipes:
-            Store(root).shelf("corpora").add("counts", [{"key": key_of(corpus), "counts": drawn[name]}])
+        if name in experiments:
+            Store(root).model_store("corpora").add("counts", [{"key": key_of(corpus), "counts": drawn[name]}])
 
 
 def records(lists):
@@ -48,11 +47,10 @@ def records(lists):
         yield {"prompt": prompt, **reply, "item_tokens": item_tokens, "tokens": [], "position": 0}
 
 
-def write_answers(shelf, drawn, name, todo):
-    kinds = {"enumerated": asks.enumeration_kind(drawn.study), "plain_words": "plain-prompt"}
-    kind, wanted = (kinds | {"own_settings": "own-settings"}).get(name, "answers"), {prompt.text for prompt in todo}
+def write_answers(model_store, drawn, name, work):
+    kind, wanted = EXPERIMENTS[name].kind(drawn.study), {prompt.text for prompt in work}
     sets = [drawn[name]["own"]] if name == "own_settings" else [one for _, one in drawn.answers([name])]
-    shelf.add(kind, [one for lists in sets for one in records(lists) if one["prompt"] in wanted])
+    model_store.add(kind, [one for lists in sets for one in records(lists) if one["prompt"] in wanted])
 
 
 def features(lists, scores):
@@ -72,14 +70,14 @@ def features(lists, scores):
     return 100 * np.concatenate(blocks).T
 
 
-def write_residuals(shelf, drawn, name, todo):
+def write_residuals(model_store, drawn, name, work):
     if name == "other_residuals":
         lists = drawn["generations"].where(drawn["generations"].condition != "common_words")
         kind, scores, depth = "others", drawn.hits("others", lists, 0.3), [1]
     else:
         kind, probes = {
             "residuals": ("residuals", "probes"),
-            "padded_residuals": (residuals.padded_kind(drawn.study), "padded_probes"),
+            "padded_residuals": (EXPERIMENTS[name].kind(drawn.study), "padded_probes"),
             "untrained_residuals": ("untrained", "untrained_probes"),
         }[name]
         lists, scores, depth = drawn["residuals"], drawn[probes].scores[:, 0], np.linspace(0, 1, drawn.layers)
@@ -87,25 +85,25 @@ def write_residuals(shelf, drawn, name, todo):
         lists = replace(lists, item_tokens=drawn.generator("padding").integers(20, 32, len(lists)))
     last = features(lists, scores)
     blur = drawn.generator("blur").normal(0, 150, last.shape)  # the count sharpens with depth
-    array = shelf.add_array(np.array([last + (1 - at) * blur for at in depth], dtype=np.float32))
+    array = model_store.add_array(np.array([last + (1 - at) * blur for at in depth], dtype=np.float32))
     places = [one | {"asked": one["prompt"], "array": array, "row": row} for row, one in enumerate(records(lists))]
-    shelf.add(kind, places)
+    model_store.add(kind, places)
     if name == "residuals":
-        shelf.add("answers", list(records(lists)))
+        model_store.add("answers", list(records(lists)))
 
 
-def write_readout(shelf, drawn, name, todo):
+def write_readout(model_store, drawn, name, work):
     found = drawn[name]
     if name == "traces":
         parts = ("right", "wrong", "attention", "mlp")
-        results = [{part: getattr(found, part)[at].tolist() for part in parts} for at in range(len(todo))]
+        results = [{part: getattr(found, part)[at].tolist() for part in parts} for at in range(len(work))]
     else:
         results = [found.cosines.tolist()] if name == "digits" else found.chances.tolist()
-    kind = "forced" if RECIPES[name] is readout.FORCED_DIGIT else name
-    shelf.add(kind, [{"key": one["key"], "result": result} for one, result in zip(todo, results, strict=True)])
+    kind = EXPERIMENTS[name].kind
+    model_store.add(kind, [{"key": one["key"], "result": result} for one, result in zip(work, results, strict=True)])
 
 
-def write_trials(shelf, drawn, name, trials):
+def write_trials(model_store, drawn, name, trials):
     lengths = {prompt.text: prompt.length for prompt in (*drawn.study.lattice, *drawn.study.probe_set)}
     first_layer = SETTINGS.steering_layers(drawn.layers)[0]
     rows = [
@@ -125,7 +123,9 @@ def write_trials(shelf, drawn, name, trials):
     scaled = drawn.scaling_chance(before, length % 2 == 1, layer, scale, at_write, noise > 0)
     right = np.where(unchanged, before, drawn.coins(name, np.where(strength > 0, pushed, scaled)))
     after = np.where(right, length, np.where(before, length + 1, answer)).tolist()
-    shelf.add("interventions", [{"key": trial.key, "answer": one} for trial, one in zip(trials, after, strict=True)])
+    model_store.add(
+        "interventions", [{"key": trial.key, "answer": one} for trial, one in zip(trials, after, strict=True)]
+    )
 
 
 WRITERS = {

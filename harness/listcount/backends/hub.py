@@ -1,0 +1,159 @@
+"""A checkpoint's files, on the Hugging Face Hub or in its cache."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import huggingface_hub as hf
+from huggingface_hub import errors
+from huggingface_hub.file_download import repo_folder_name
+
+from listcount.backends.checkpoints import (
+    ADAPTER,
+    WEIGHTS,
+    Source,
+    Weights,
+    hub_hash,
+    in_folder,
+    matching,
+    weight_files,
+)
+from listcount.backends.machine import GB
+from listcount.errors import Unavailable, one_line
+
+TIMEOUT = 30
+
+
+def cached(source: Source) -> Weights | None:
+    """The downloaded copy, found without the network."""
+    with suppress(Unavailable, ValueError):
+        config = hf.try_to_load_from_cache(source.name, "config.json", revision=source.revision)
+        if isinstance(config, str):
+            return in_folder(source, Path(config).parent, Path(config).parent.name, _cached_hash)
+    return None
+
+
+def _cached_hash(path: Path) -> str:
+    """The cache names each file by the Hub's hash of it, and links to that where it can."""
+    return path.readlink().name if path.is_symlink() else hub_hash(path)
+
+
+def current(source: Source) -> Weights:
+    """The commit that the revision names now. It downloads nothing, and fails if a download would be refused."""
+    with _explained(source):
+        info = hf.model_info(source.name, revision=source.revision, timeout=TIMEOUT)
+    names = source.files(file.rfilename for file in info.siblings or [])
+    if info.sha is None or not (source.tokenizer_only or (weight_files(names) and "config.json" in names)):
+        raise Unavailable(f"{source.name} holds no transformers checkpoint (config.json and its weights).")
+    repository = Path(hf.constants.HF_HUB_CACHE, repo_folder_name(repo_id=source.name, repo_type="model"))
+    folder = repository / "snapshots" / info.sha
+    licence = next((tag.removeprefix("license:") for tag in info.tags or [] if tag.startswith("license:")), None)
+    if not (missing := tuple(name for name in names if not (folder / name).is_file())):
+        return replace(in_folder(source, folder, info.sha, _cached_hash), licence=licence, gated=bool(info.gated))
+
+    def look_up(name: str) -> tuple[str, int]:
+        if name not in missing:
+            return _cached_hash(folder / name), (folder / name).stat().st_size
+        found = hf.get_hf_file_metadata(hf.hf_hub_url(source.name, name, revision=info.sha), timeout=TIMEOUT)
+        return str(found.etag), found.size or 0
+
+    with _explained(source), ThreadPoolExecutor() as pool:
+        hashes, sizes = (
+            dict(zip(names, column, strict=True)) for column in zip(*pool.map(look_up, names), strict=True)
+        )
+    parameters = info.safetensors.total if info.safetensors else sum(sizes[name] for name in weight_files(names)) // 2
+    size = sum(sizes[name] for name in missing if not (repository / "blobs" / hashes[name]).exists())
+    return Weights(source, info.sha, hashes, folder, parameters, missing, size, licence, bool(info.gated))
+
+
+def layers(weights: Weights) -> int | None:
+    """From config.json, which is fetched past the cache if need be."""
+    with suppress(Unavailable), _explained(weights.source), tempfile.TemporaryDirectory() as scratch:
+        fetch = partial(hf.hf_hub_download, weights.source.name, "config.json", revision=weights.id, cache_dir=scratch)
+        config = Path(fetch()) if "config.json" in weights.download else weights.folder / "config.json"
+        return int(json.loads(config.read_bytes())["num_hidden_layers"])
+    return None
+
+
+def free_disk() -> int:
+    cache = Path(hf.constants.HF_HUB_CACHE).absolute()
+    return shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
+
+
+def check_disk(size: int, promised: int = 0) -> None:
+    """`promised` is what the run's earlier downloads will take and keep."""
+    if size > (free := free_disk()) - promised:
+        others = f", of which this run's other downloads take {promised / GB:.1f} GB" * bool(promised)
+        offer = "Pass --delete-weights to keep only the evidence of each model, make" if size <= free else "Make"
+        raise Unavailable(
+            f"its download is {size / GB:.1f} GB, and {hf.constants.HF_HUB_CACHE} has {free / GB:.1f} GB free{others}. "
+            f"{offer} room, or set HF_HOME to a larger disk."
+        )
+
+
+def delete_download(weights: Weights) -> None:
+    """Only the files that were absent before this run."""
+    if weights.download:
+        cache = hf.scan_cache_dir()
+        ours = [
+            one
+            for repo in cache.repos
+            for one in repo.revisions
+            if (repo.repo_id, one.commit_hash) == (weights.source.name, weights.id)
+        ]
+        fetched = [
+            file
+            for one in ours
+            for file in one.files
+            if str(file.file_path.relative_to(one.snapshot_path)) in weights.download
+        ]
+        cache.delete_files(*fetched).execute()
+
+
+def download_settings(weights: Weights) -> None:
+    """All but the weights, which is enough to try the tokenizer."""
+    if small := sorted({*weights.download} - {*matching(weights.download, WEIGHTS + ADAPTER)}):
+        with _explained(weights.source):
+            hf.snapshot_download(weights.source.name, revision=weights.id, allow_patterns=small)
+
+
+def download(weights: Weights, keep: bool = True) -> None:
+    """A download by revision makes that name resolve to this commit offline. So one not to be kept goes by commit."""
+    if weights.download:
+        check_disk(weights.download_bytes)
+        source = weights.source
+        with _explained(source):
+            revision = source.revision if keep else weights.id
+            folder = hf.snapshot_download(source.name, revision=revision, allow_patterns=list(weights.download))
+        if Path(folder).name != weights.id:
+            raise Unavailable(f"{source.name} changed on the Hub during this run. Run again.")
+
+
+@contextmanager
+def _explained(source: Source) -> Iterator[None]:
+    name = source.name
+    try:
+        yield
+    except errors.GatedRepoError:  # a subclass of the next
+        raise Unavailable(
+            f"{name} is gated. Accept its licence at https://huggingface.co/{name}, "
+            "then set HF_TOKEN or run `hf auth login`."
+        ) from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise Unavailable(
+            f"{name} is neither a folder nor a model on the Hub. Check the spelling; if it is private, set HF_TOKEN."
+        ) from None
+    except errors.RevisionNotFoundError:
+        raise Unavailable(f"{name} has no revision {source.revision}.") from None
+    except errors.HfHubHTTPError as error:
+        raise Unavailable(
+            f"the Hub refused {name} (HTTP {error.response.status_code}). Check the spelling and HF_TOKEN."
+        ) from None
+    except Exception as error:  # offline, or a transport error of the client's HTTP library
+        raise Unavailable(f"{name} could not be fetched from the Hub: {one_line(error)}") from None

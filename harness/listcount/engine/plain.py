@@ -1,0 +1,62 @@
+"""The slow path, for any causal model: transformers' `generate`."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import torch
+from accelerate.utils.memory import clear_device_cache
+from torch import Tensor
+
+from listcount.engine.memory import out_of_memory
+from listcount.engine.runner import input_device
+from listcount.engine.sequence import Sequence
+
+BATCH = 32
+
+
+def generate(network: Any, sequences: list[Sequence], **settings: Any) -> Iterator[Sequence]:
+    """Each sequence, as it finishes. A batch has prompts of one length, as not every model can be padded."""
+    size = BATCH
+    for _, alike in groupby(sorted(sequences, key=_length), key=_length):
+        waiting = list(alike)
+        while waiting:
+            batch = [Sequence(sequence.chat_format, sequence.index, sequence.prompt) for sequence in waiting[:size]]
+            try:
+                _run(network, batch, **settings)
+            except (RuntimeError, MemoryError) as error:
+                if not out_of_memory(error) or len(batch) == 1:
+                    raise
+            else:
+                del waiting[:size]
+                yield from batch
+                continue
+            size = len(batch) // 2
+            clear_device_cache(garbage_collection=True)
+
+
+def _length(sequence: Sequence) -> int:
+    return len(sequence.prompt)
+
+
+def _run(network: Any, batch: list[Sequence], **settings: Any) -> None:
+    def finite(tokens: Tensor, logits: Tensor) -> Tensor:
+        if not logits.amax(-1).isfinite().all():
+            raise FloatingPointError("the model's logits are not finite")
+        return logits
+
+    def stop(tokens: Tensor, scores: Tensor, **_: Any) -> Tensor:
+        for sequence, token in zip(batch, tokens[:, -1].tolist(), strict=True):
+            if not sequence.done:
+                sequence.push(token)
+        return torch.tensor([sequence.done for sequence in batch], device=tokens.device)
+
+    prompts = torch.tensor([sequence.prompt for sequence in batch], device=input_device(network))
+    network.generate(
+        prompts,
+        attention_mask=torch.ones_like(prompts),
+        max_new_tokens=max(batch[0].chat_format.budgets.values()),
+        logits_processor=[finite],
+        stopping_criteria=[stop],
+        **settings,
+    )

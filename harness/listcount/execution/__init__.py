@@ -1,0 +1,1 @@
+"""Where evidence is computed: jobs, the worker process, GPUs and Slurm."""

@@ -1,0 +1,70 @@
+"""Every experiment by name, in the order in which they run."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from listcount.experiments import probes, readout, residuals, scaling, steering
+from listcount.experiments.answers import Answers, Enumerated, OwnSettings, Paraphrased, PlainPrompt, long_words
+from listcount.experiments.experiment import Experiment, Study
+from listcount.protocol.prompts import Prompt, PromptSet, lattice, multi_word_lists, word_lists
+from listcount.protocol.schema import LONG, PARAPHRASES
+
+
+def _words(study: Study) -> list[Prompt]:
+    return word_lists(study.protocol, study.size)
+
+
+EXPERIMENTS: dict[str, Experiment[Any]] = {
+    # Capturing comes first, since its answers serve the lattice too.
+    "residuals": residuals.ProbeSet(),
+    "other_residuals": residuals.OtherConditions(),
+    "generations": Answers(lambda study: study.lattice),
+    "words": Answers(_words),
+    "brackets": Answers(long_words("default")),
+    "paraphrased": Paraphrased(long_words(*PARAPHRASES)),
+    "tool_frame": Answers(long_words("tool_arguments")),
+    "warehouse": Answers(long_words("warehouse")),
+    "filler": Answers(long_words("filler"), gated=False),
+    "multi_word": Answers(lambda study: multi_word_lists(study.protocol, study.size)),
+    "second_pool": Answers(lambda study: lattice(study.protocol, study.size, study.protocol.second_pools)),
+    "enumerated": Enumerated(long_words("enumerate_then_answer")),
+    "plain_words": PlainPrompt(_words),
+    "own_settings": OwnSettings(lambda study: [prompt for prompt in study.lattice if prompt.length in LONG]),
+    "padded_residuals": residuals.Padded(),
+    "digits": readout.DigitCosines(),
+    "forced_digit": readout.Forcing(),
+    "traces": readout.Tracing(),
+    "lever": scaling.LayerSweep(),
+    "scale_grid": scaling.GridSweep(),
+    "scale_sweep": scaling.LatticeSweep(),
+    "steering": steering.SteeringSweep(),
+    "noise": steering.NoiseSweep(),
+    "untrained_residuals": residuals.Untrained(),  # the last to use the model, which it destroys
+    "probes": probes.Probing("residuals", residuals.ProbeSet(), controls=True),
+    "padded_probes": probes.Probing("padded_residuals", residuals.Padded()),
+    "untrained_probes": probes.Probing("untrained_residuals", residuals.Untrained()),
+    "transfer": probes.Transfer(),
+}
+
+
+def experiments_of(study: Study) -> dict[str, Experiment[Any]]:
+    """With those that users' own claims bring, which go first."""
+    return {own.name: Answers(partial(_own_prompts, own)) for own in study.prompt_sets} | EXPERIMENTS
+
+
+def _own_prompts(own: PromptSet, study: Study) -> list[Prompt]:
+    return own.prompts(study.protocol.seed, study.size)
+
+
+def needs_internals(names: Iterable[str]) -> bool:
+    return any(EXPERIMENTS[name].needs_internals for name in names if name in EXPERIMENTS)
+
+
+def with_needs(names: Iterable[str]) -> list[str]:
+    """The shipped experiments among these names and all that they need, in order."""
+    wanted = set(names)
+    for name in reversed(EXPERIMENTS):
+        if name in wanted:
+            wanted.update(EXPERIMENTS[name].needs)
+    return [name for name in EXPERIMENTS if name in wanted]

@@ -1,0 +1,80 @@
+"""One case being judged: the evidence that its claim is given, and the result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from listcount.errors import NotApplicable
+from listcount.experiments.evidence import Evidence
+from listcount.experiments.registry import needs_internals
+from listcount.run.status import RunStatus
+from listcount.verdicts import rules
+from listcount.verdicts.result import Case, ClaimResult, Verdict
+from listcount.verdicts.thresholds import Thresholds
+
+
+@dataclass
+class Judgement:
+    case: Case
+    status: RunStatus
+    evidence: Mapping[str, Evidence]  # by model, for those that have any
+    thresholds: Thresholds
+    result: ClaimResult | None = None
+
+    def __post_init__(self) -> None:
+        if self.case.scope == "paper" and any(self.status.models[name].stand_in for name in self.case.models):
+            self.case = self.case.model_copy(update={"scope": "extension"})
+        if obstacle := self.obstacle():
+            self.result = self.case.result(*obstacle)
+
+    def obstacle(self) -> tuple[Verdict, str] | None:
+        """Why the claim cannot be called at all."""
+        case, statuses = self.case, {name: self.status.models[name] for name in self.case.models}
+        if case.undefined:
+            return "not_applicable", case.undefined
+        for name, status in statuses.items():
+            if status.no_internals and needs_internals(case.experiments):
+                return "not_applicable", f"It needs the internals of {name}, and {status.no_internals}."
+        lacking = {name: status for name, status in statuses.items() if {*case.experiments} - {*status.done}}
+        for name, status in lacking.items():
+            if status.crashed:
+                return "error", f"{name}: {status.problem}"
+        if lacking and len(statuses) == 1:
+            return "not_run", f"{case.models[0]}: {statuses[case.models[0]].problem}"
+        if lacking:
+            return (
+                "not_run",
+                f"It lacks evidence: run with --models={','.join(lacking)}, here or into a store that you copy here.",
+            )
+        return next((("not_run", why) for name in case.corpora if (why := self.status.corpora[name].problem)), None)
+
+    def __getitem__(self, name: str) -> Any:
+        """A corpus's counts, or an experiment's evidence: a dict of it by model, if the claim is about several."""
+        if name in self.case.corpora:
+            return self.status.corpora[name].counts
+        each = {model: self.evidence[model][name] for model in self.case.models}
+        return each if len(each) > 1 else each.popitem()[1]
+
+    def expect(self, **measured: rules.Measured) -> None:
+        """Judges the claim on the measures given by name. Call it once, last."""
+        if self.result:
+            raise RuntimeError("a claim calls expect once, with all of its measures")
+        gated, size = [], 0
+        for model in self.case.models:
+            evidence = self.evidence[model]
+            names = [name for name in self.case.experiments if evidence.experiments[name].gated]
+            for name, answers in evidence.answers(names):
+                gated.append((model if name == "generations" else f"{model} ({name})", answers))
+            size = evidence.study.size
+        self.result = rules.judge(self.case, measured, gated, self.thresholds, size)
+
+    def call(self, claim: Callable[..., None], arguments: dict[str, Any]) -> ClaimResult:
+        """Calls the claim with its fixtures, and with the answers to any prompts of its own."""
+        own = {prompts.argument: self[prompts.name] for prompts in self.case.prompt_sets}
+        try:
+            claim(**arguments, **own)
+        except NotApplicable as why:
+            return self.case.result("not_applicable", f"{', '.join(self.case.models)}: {why}")
+        if not self.result:
+            raise RuntimeError("the claim never called expect")
+        return self.result

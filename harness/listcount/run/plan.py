@@ -1,0 +1,96 @@
+"""What a run would take, and which claims it could decide."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from textwrap import fill, indent
+
+from listcount.backends import hub
+from listcount.backends.machine import GB, memory_needed
+from listcount.experiments.corpora import obstacle
+from listcount.experiments.registry import experiments_of, needs_internals
+from listcount.run.provider import Provider
+from listcount.run.settings import Settings
+from listcount.run.status import ModelStatus
+from listcount.store.store import Store
+from listcount.verdicts.result import Case
+
+LACKING = "a model is lacking"
+MOST_LAYERS = 128  # taken when a model's config cannot be read
+Statuses = dict[str, ModelStatus | None]  # None for a model with work to do
+
+
+def describe(
+    settings: Settings, store: Store, cases: list[Case], providers: dict[str, Provider], statuses: Statuses
+) -> Iterator[str]:
+    for name in settings.wanted:
+        if name in providers:
+            yield from _model(providers[name], statuses[name])
+    subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for case in cases:
+        if not case.undefined:
+            subjects[_need(settings, store, case, statuses), case.id].append(case.subject)
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (need, claim), names in subjects.items():
+        groups[need, "" if need == LACKING else f" for {', '.join(names)}"].append(claim)
+    for (need, whom), claims in sorted(groups.items()):
+        yield f"Cannot be decided{whom} ({need}):" if need else f"Can be decided{whom}:"
+        yield indent(fill(", ".join(claims), 116), "  ")
+    yield "Nothing was run. A claim can still turn out inconclusive, or not applicable to a model."
+
+
+def _model(provider: Provider, status: ModelStatus | None) -> Iterator[str]:
+    model, weights = provider.model, provider.weights
+    yield f"{provider.name} ({model.source})"
+    if status and not status.problem:
+        yield "  Its evidence is stored: nothing to download, and 0 prompts to run."
+        return
+    if not model.endpoint:
+        yield from _cost(provider)
+    prompts, further = _work(provider, (weights and hub.layers(weights)) or MOST_LAYERS)
+    yield f"  to run:   at most {prompts:,} prompts, and at most {further:,} reruns for interventions and controls"
+    if provider.old_stores:
+        yield "  Release 0.1 stored evidence of it. Only what that release may have got wrong is run again."
+    if status:
+        yield f"  It cannot be run here: {status.problem}"
+
+
+def _cost(provider: Provider) -> Iterator[str]:
+    """From the Hub or the folder; failing that, from the fixture."""
+    model, weights = provider.model, provider.weights
+    parameters = weights.parameters if weights else (model.billions or 0) * 1e9
+    precision = model.precision or (provider.executor.precision if weights else "bf16")
+    download, memory = weights.download_bytes if weights else 2 * parameters, memory_needed(parameters, precision)
+    gated = "; gated, so accept it and set HF_TOKEN" if model.gated or (weights and weights.gated) else ""
+    yield f"  download: {download / GB:.1f} GB" if parameters else "  download: not known"
+    yield f"  memory:   {memory / GB:.1f} GB in {precision}" if parameters else "  memory:   not known"
+    yield f"  licence:  {(weights and weights.licence) or 'not known here'}{gated}"
+
+
+def _work(provider: Provider, layers: int) -> tuple[int, int]:
+    """The prompts with no stored answer, and a bound on the work that depends on their answers."""
+    study, missing = provider.study, provider.missing()
+    store, prompts, further = provider.model_store.under(study.settings, strict=True), set(), 0
+    for experiment in map(experiments_of(study).__getitem__, missing):
+        if (bound := experiment.max_work(study, layers)) is None:
+            prompts |= {
+                (experiment.label, work.text) for work in experiment.pending(store, study) if hasattr(work, "text")
+            }
+        else:
+            known = store.manifests() and not {*experiment.needs} & {*missing}
+            further += len(experiment.pending(store, study)) if known else bound
+    return len(prompts), further
+
+
+def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> str:
+    """What stands between this run and a verdict."""
+    for status in filter(None, map(statuses.get, case.models)):
+        if status.no_internals and needs_internals(case.experiments):
+            return status.no_internals
+        if {*case.experiments} - {*status.done}:
+            return LACKING
+    for name in case.corpora:
+        corpus = getattr(settings.study.protocol.corpora, name)
+        if problem := obstacle(corpus, store, settings.options.compute, settings.options.corpora):
+            return problem.rstrip(".")
+    size = settings.thresholds.gates_of(case.id).size or 0
+    return f"--size={size} or more is needed" if settings.study.size < size else ""

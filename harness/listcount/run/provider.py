@@ -1,0 +1,287 @@
+"""Getting a model's evidence: from the store if it is there, else by computing it."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from listcount.architectures import not_covered
+from listcount.backends import hub
+from listcount.backends.checkpoints import Source, Weights, content_id, in_folder, old_id
+from listcount.backends.machine import GB, memory_needed, this_machine
+from listcount.errors import Broken, Unavailable, one_line
+from listcount.execution.executors import Executor
+from listcount.execution.job import Job
+from listcount.experiments.experiment import Experiment, Study
+from listcount.experiments.registry import experiments_of, with_needs
+from listcount.model import Model
+from listcount.run.status import ModelStatus
+from listcount.secrets import public_url
+from listcount.store import migration
+from listcount.store.records import Manifest, Variant
+from listcount.store.store import ModelStore, Store
+
+# How far a run may go for a model's evidence.
+Reach = Literal["store", "disk", "hub"]
+
+
+@dataclass
+class Provider:
+    name: str
+    model: Model
+    reach: Reach
+    experiments: set[str]
+    store: Store
+    study: Study
+    executor: Executor
+    weights: Weights | None = None
+    tokenizer: Weights | None = None  # if it comes from another checkpoint
+    variant: Variant | None = None
+    store_name: str = "none"
+    old_stores: list[str] = field(default_factory=list)  # of release 0.1, still to be reviewed
+    cautions: list[str] = field(default_factory=list)
+
+    def preflight(self, promised: int = 0, verify: bool = True) -> ModelStatus | None:
+        """Every quick check. None means that there is work to do, and that it can be done.
+
+        `promised` is the disk space that other models' downloads will take.
+        """
+        try:
+            self._identify()
+            self._find_store()
+            if verify:
+                self.verify()
+                self._file_under_this_name()
+            if not self.missing():
+                return self.status()
+            self._check_runnable(promised)
+        except Broken as fault:
+            return ModelStatus(problem=str(fault), crashed=True)
+        except Unavailable as obstacle:
+            return self._from_store(obstacle)
+        return None
+
+    def verify(self) -> None:
+        """Raises if the stored evidence may be another model's. Weights on hand leave no doubt."""
+
+    @property
+    def model_store(self) -> ModelStore:
+        return self.store.model_store(self.store_name).under(self.study.settings)
+
+    @property
+    def checkpoints(self) -> list[Weights]:
+        return [weights for weights in (self.weights, self.tokenizer) if weights]
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(weights.download_bytes for weights in self.checkpoints)
+
+    def open_store(self) -> None:
+        try:
+            self.store.open_for_writing()
+        except OSError as error:
+            raise Unavailable(f"the evidence store cannot be written: {one_line(error)}") from None
+
+    def job(self, experiments: list[str]) -> Job:
+        """With no experiments, it only tries the tokenizer and reviews old evidence."""
+        assert self.variant
+        precision = self.weights and (self.model.precision or self.executor.precision)
+        return Job(
+            name=self.name,
+            model=self.model,
+            weights=self.weights,
+            tokenizer=self.tokenizer.folder if self.tokenizer else None,
+            memory=memory_needed(self.weights.parameters, precision) if self.weights and precision else 0,
+            variant=self.variant,
+            store=self.store.root,
+            store_name=self.store_name,
+            old_stores=self.old_stores,
+            study=self.study,
+            experiments=experiments,
+        )
+
+    def _identify(self) -> None:
+        model = self.model
+        try:
+            self.weights = self._locate(source_of(model))
+            if self.weights and model.tokenizer:
+                self.tokenizer = self._locate(Source(model.tokenizer, "main", model.trust_remote_code, True))
+        except Broken:
+            raise
+        except Unavailable:
+            if model.billions:  # of two obstacles, name the one that no token or network removes
+                self.executor.check_fit(model.billions * 1e9, model.precision)
+            raise
+        if not self.weights or (model.tokenizer and not self.tokenizer):
+            raise Unavailable(what_it_takes(self.name, model))
+        hub_id = {} if self.weights.is_local else {"repository": model.source.lower()}  # a folder may move
+        content = content_id(hub_id, *(weights.files for weights in self.checkpoints))
+        precision = model.precision or (None if self.reach == "store" else self.executor.precision)
+        self.variant = Variant.of(model, self.weights.id, content, precision, self.study.protocol.decoding)
+        if self.reach == "store":  # even when nothing may be run, an edited folder is another model
+            raise Unavailable(what_it_takes(self.name, model))
+
+    def _locate(self, source: Source) -> Weights | None:
+        if Path(source.name).is_dir():
+            return in_folder(source)
+        if Path(source.name).is_absolute():
+            raise Unavailable(f"the folder {source.name} does not exist.")
+        if self.reach != "hub":
+            return hub.cached(source) if self.reach == "disk" else None
+        try:
+            return hub.current(source)
+        except Unavailable as obstacle:
+            if not (weights := hub.cached(source)):
+                raise
+            self.cautions.append(f"{self.name} is the downloaded copy, commit {weights.id[:8]}, since {obstacle}")
+            return weights
+
+    def _is_of_these_weights(self, manifest: Manifest) -> bool:
+        assert self.variant
+        if not migration.is_old(manifest):
+            return manifest.variant.content == self.variant.content
+        if not (weights := self.weights) or weights.has_adapter:  # release 0.1 may have left the adapter out
+            return False
+        if not weights.is_local and manifest.source == self.model.source and manifest.variant.weights != weights.id:
+            then = hub.cached(replace(weights.source, revision=manifest.variant.weights))
+            return bool(then and then.files == weights.files)
+        return manifest.variant.weights == old_id(weights)
+
+    def _find_store(self) -> None:
+        """The folder that holds these weights' evidence under equivalent settings, or else a new one."""
+        assert self.variant
+        stored = [(name, manifest) for name, manifest in self.store.manifests() if manifest.answers_as(self.variant)]
+        found = {name: migration.is_old(manifest) for name, manifest in stored if self._is_of_these_weights(manifest)}
+        current = [name for name, old in found.items() if not old]
+        self.store_name = self.variant.key if self.variant.key in current or not current else current[0]
+        self.old_stores = [] if current else list(found)
+
+    def _file_under_this_name(self) -> None:
+        """Evidence made at another revision or path must be found by this one too, once the weights are gone."""
+        manifests, model = self.model_store.manifests(), self.model
+        if self.weights and not any(names(manifest, model) for manifest in manifests):
+            name = {"source": model.source, "revision": model.revision, "tokenizer": model.tokenizer}
+            with suppress(OSError):  # a store may be read-only
+                self.model_store.add("manifests", [made.model_dump(mode="json") | name for made in manifests[:1]])
+
+    def _check_runnable(self, promised: int) -> None:
+        if self.weights:
+            self.executor.check_fit(self.weights.parameters, self.model.precision)
+            if self.download_bytes:
+                hub.check_disk(self.download_bytes, promised)
+
+    def _from_store(self, obstacle: Unavailable) -> ModelStatus:
+        """Evidence made elsewhere serves a model that cannot be run here, if only one variant can be meant."""
+        model, known = self.model, self.variant and self.weights
+        found: dict[str, Manifest] = {}
+        for name, manifest in self.store.manifests():
+            made = manifest.variant
+            usual = made.precision if made.precision in ("fp32", "bf16") else None
+            wanted = Variant.of(model, "", "", model.precision or usual, self.study.protocol.decoding)
+            if manifest.answers_as(wanted) and (
+                self._is_of_these_weights(manifest) if known else names(manifest, model)
+            ):
+                found[name] = manifest
+        found = _distinct(found, self.study)
+        if len(found) > 1:
+            listed = ", ".join(sorted(f"{made.variant.weights} in {made.variant.precision}" for made in found.values()))
+            return ModelStatus(
+                problem=f"the store holds several variants of it ({listed}). "
+                "Choose one with --precision, or with revision= in its fixture."
+            )
+        if not found:
+            return ModelStatus(problem=str(obstacle))
+        [self.store_name] = found
+        gone = Path(model.source).is_absolute() and not self.weights and not model.endpoint
+        if not known and (self.reach == "hub" or gone):
+            self.cautions.append(f"{self.name} is judged from stored evidence, which could not be checked: {obstacle}")
+        return self.status(f"its stored evidence is incomplete at size {self.study.size}; {obstacle}")
+
+    def missing(self, strict: bool = True) -> list[str]:
+        """The experiments with work to do. Unless `strict`, a reply that should be redone still serves."""
+        model_store = self.model_store.under(self.study.settings, strict)
+        known, missing = model_store.manifests(), []
+        for name, experiment in self._applicable().items():
+            if (
+                not known
+                or any(need in missing for need in experiment.needs)
+                or experiment.pending(model_store, self.study)
+            ):
+                missing.append(name)
+        return missing
+
+    def _no_internals(self) -> str | None:
+        """A refusal is worked out again from the stored facts, so it lasts no longer than its cause."""
+        manifests = self.model_store.manifests()
+        reasons = (not_covered(made.architecture, made.rotary, made.variant.remote_code) for made in manifests)
+        return next(filter(None, reasons), None) if all(made.fallback for made in manifests) else None
+
+    def _applicable(self) -> dict[str, Experiment[Any]]:
+        wanted, no_internals = {*self.experiments, *with_needs(self.experiments)}, self._no_internals()
+        return {
+            name: experiment
+            for name, experiment in experiments_of(self.study).items()
+            if name in wanted and not (no_internals and experiment.needs_internals)
+        }
+
+    def failed(self, failure: Exception) -> ModelStatus:
+        """What is stored can still be judged, but the run has not done what it was asked."""
+        return self.status().model_copy(update={"problem": str(failure), "crashed": type(failure) is not Unavailable})
+
+    def status(self, problem: str | None = None, crashed: bool = False) -> ModelStatus:
+        """The problem is reported only if some evidence is in fact missing."""
+        missing = self.missing(strict=False)
+        return ModelStatus(
+            store_name=self.store_name,
+            manifests=self.model_store.manifests(),
+            done=[name for name in self._applicable() if name not in missing],
+            no_internals=self._no_internals(),
+            problem=problem if missing else None,
+            crashed=crashed and bool(missing),
+            cautions=self.cautions,
+        )
+
+
+def _distinct(found: dict[str, Manifest], study: Study) -> dict[str, Manifest]:
+    """One folder for each set of weights and precision. Release 0.1 made one for each token budget too."""
+    current = migration.without_superseded(found).items()
+    ordered = sorted(current, key=lambda item: item[1].variant.decoding == study.protocol.decoding)
+    best = {(made.variant.content or made.variant.weights, made.variant.precision): name for name, made in ordered}
+    return {name: found[name] for name in best.values()}
+
+
+def source_of(model: Model) -> Source:
+    return Source(model.source, model.revision, model.trust_remote_code)
+
+
+def names(manifest: Manifest, model: Model) -> bool:
+    """Whether a manifest was written for this source and revision."""
+    endpoint = model.endpoint and public_url(model.endpoint)
+    same = (manifest.source, manifest.endpoint) == (model.source, endpoint)
+    same &= manifest.tokenizer == model.tokenizer or migration.is_old(manifest)
+    return same and model.revision in (manifest.revision, manifest.variant.weights)
+
+
+def at_hand(model: Model, manifests: list[Manifest], compute: bool) -> bool:
+    """Whether a model's evidence is stored, or its weights are on disk and fit this machine."""
+    if any(names(manifest, model) for manifest in manifests):
+        return True
+    if model.endpoint:
+        return False
+    with suppress(Unavailable):
+        source = source_of(model)
+        if compute and (weights := in_folder(source) if Path(source.name).is_dir() else hub.cached(source)):
+            this_machine().check_fit(weights.parameters, model.precision)
+            return True
+    return False
+
+
+def what_it_takes(name: str, model: Model) -> str:
+    advice = f"run with --models={name}"
+    if not model.billions:
+        return f"{advice}, without --no-compute."
+    precision = model.precision or "bf16"
+    memory = memory_needed(model.billions * 1e9, precision) / GB
+    licence = ", and access to its gated repository" if model.gated else ""
+    disk = model.billions * 2
+    return f"{advice}. It takes about {disk:.0f} GB of disk and {memory:.0f} GB of GPU memory in {precision}{licence}."

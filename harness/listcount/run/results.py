@@ -1,0 +1,236 @@
+"""All that a run has to say, from which every form of the report is made."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from listcount import shipped
+from listcount.analysis.generations import Generations
+from listcount.experiments.corpora import Counted
+from listcount.experiments.evidence import Evidence
+from listcount.model import Model
+from listcount.paths import FIXTURES
+from listcount.protocol.loading import read_choices
+from listcount.protocol.schema import PAPER_SIZE
+from listcount.run.provenance import provenance
+from listcount.run.settings import Settings
+from listcount.run.status import ModelStatus
+from listcount.verdicts.baseline import departures
+from listcount.verdicts.gates import unreadable
+from listcount.verdicts.result import PANEL, ClaimResult
+from listcount.verdicts.thresholds import Rules
+
+
+@dataclass
+class ModelResult:
+    name: str
+    model: Model
+    status: ModelStatus
+    evidence: Evidence | None
+    rules: Rules
+
+    def get(self, experiment: str) -> Any:
+        """A kind of evidence, or None if this run has none of it."""
+        return self.evidence[experiment] if self.evidence and experiment in self.status.done else None
+
+    @property
+    def short_name(self) -> str:
+        return self.name if len(self.name) <= 40 else f"…{self.name[-39:]}"
+
+    def answers_for(self, experiments: list[str]) -> list[Generations]:
+        done = [experiment for experiment in experiments if experiment in self.status.done]
+        return [one for _, one in self.evidence.answers(done)] if self.evidence else []
+
+    @cached_property
+    def answer_sets(self) -> list[Generations]:
+        return self.answers_for(self.status.done)
+
+    @cached_property
+    def unreadable(self) -> str | None:
+        return unreadable(self.answer_sets[0], self.rules.gates) if self.answer_sets else None
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        found = list(self.status.cautions)
+        if share := self.facts.get("counted_aloud"):
+            found.append(
+                f"{self.name} counted or thought aloud in {share:.1%} of its replies; there its total is read."
+            )
+        return found
+
+    @cached_property
+    def classes(self) -> list[str] | None:
+        if self.unreadable or self.get("generations") is None:
+            return None
+        return self.rules.modes.classes(self.get("generations"), self.rules.confidence.holds)
+
+    @property
+    def mode(self) -> str:
+        if self.classes is None:
+            return "unreadable" if self.unreadable else "not classed" if self.evidence else "not run"
+        return ", ".join(self.classes) or "no class"
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        facts: dict[str, Any] = {"source": self.model.source, "family": self.model.family}
+        facts |= {"problem": self.status.problem, "mode_class": self.classes}
+        facts["manifests"] = [manifest.model_dump(mode="json") for manifest in self.status.manifests]
+        for answers in self.answer_sets[:1]:
+            facts["prompts"], facts["accuracy"] = len(answers), float(answers.right.mean())
+            facts["no_integer"] = float((~answers.answered & ~answers.truncated).mean())
+            aloud = (answers.form == "counted") & answers.answered
+            facts["counted_aloud"] = float(aloud.mean())
+            facts["cut_off"] = float(answers.truncated.mean())
+        if lever := self.get("lever"):
+            facts["lever_layer"] = lever.best_layer
+            if self.classes is not None:
+                facts["concentration_rule"] = self.rules.modes.forecast(self.get("generations"), lever.fix_rate())
+        return facts
+
+
+@dataclass(kw_only=True)
+class Results:
+    settings: Settings
+    rows: list[ClaimResult]
+    models: dict[str, ModelResult]
+    corpora: dict[str, Counted]
+    judging: bool  # false with --compute-only
+    finished: bool
+    command: str
+    selection: list[str]  # what left some claims out
+    damaged: list[Path]
+    notes: list[str] = field(default_factory=list)  # on how the report itself was written
+
+    def __post_init__(self) -> None:
+        self.study, self.thresholds = self.settings.study, self.settings.thresholds
+        self.baseline = self.settings.baseline if self.judging else None
+        self.provenance = provenance(self.command, self.settings.options.folder, self.study, self.thresholds)
+        served = [bool(model.model.endpoint) for model in self.ran]
+        self.choices = [choice.as_run(served) for choice in read_choices(FIXTURES, self.study.protocol)]
+        places = {claim: at for at, claim in enumerate(self.thresholds.claims)}  # the paper's order
+        ordered = sorted(self.rows, key=lambda row: places[row.id])
+        self.rows = [row.model_copy(update={"cautions": self._cautions_on(row)}) for row in ordered]
+
+    def _cautions_on(self, row: ClaimResult) -> list[str]:
+        models = [self.models[name] for name in row.models if name in self.models]
+        return self.threshold_changes(row) + [caution for model in models for caution in model.cautions]
+
+    def threshold_changes(self, row: ClaimResult | None = None) -> list[str]:
+        """A sentence on those that a row rests on, or on all."""
+        changed = [
+            f"{key} {change}"
+            for key, change in self._changed_thresholds.items()
+            if not row or key.startswith((f"{row.id}.", "rules."))
+        ]
+        return [f"The thresholds are changed: {'; '.join(changed)}."] if changed else []
+
+    @cached_property
+    def _changed_thresholds(self) -> dict[str, str]:
+        """A user's own claims have no shipped numbers to differ from."""
+        changed = shipped.changes("thresholds", self.thresholds)
+        sections = {key.partition(".")[0] for key in shipped.released("thresholds")}
+        return {key: change for key, change in changed.items() if key.partition(".")[0] in sections}
+
+    @property
+    def ran(self) -> list[ModelResult]:
+        return [model for model in self.models.values() if model.evidence]
+
+    @property
+    def lacking(self) -> list[ModelResult]:
+        return [model for model in self.models.values() if model.status.problem]
+
+    @property
+    def not_run(self) -> list[tuple[str, str | None]]:
+        """Each model or corpus that is lacking, and what to do."""
+        corpora = [(f"{name} corpus", corpus.problem) for name, corpus in self.corpora.items() if corpus.problem]
+        return [*((model.name, model.status.problem) for model in self.lacking), *corpora]
+
+    @property
+    def changed(self) -> list[str]:
+        """The protocol's keys that are not as shipped."""
+        return [key for choice in self.choices for key in choice.changed]
+
+    @property
+    def synthetic(self) -> list[str]:
+        return [one.name for one in self.ran if any(made.synthetic for made in one.status.manifests)]
+
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must know before believing any verdict."""
+        found = []
+        if self.synthetic:
+            which = "every model here" if len(self.synthetic) == len(self.ran) else ", ".join(self.synthetic)
+            found.append(f"SYNTHETIC evidence, which says nothing about any real model, stands in for {which}.")
+        found += [caution for model in self.ran for caution in model.cautions]
+        found += [caution for corpus in self.corpora.values() for caution in corpus.cautions]
+        found += self.threshold_changes()
+        if self.changed:
+            found.append(f"The protocol is changed in {', '.join(self.changed)}.")
+        if self.selection and self.rows:
+            found.append(f"Only some claims were selected: {' '.join(self.selection)}.")
+        if self.study.size < PAPER_SIZE and any(row.scope == "paper" and not row.skipped for row in self.rows):
+            found.append(f"There are {self.study.size} lists in a cell, where the paper has {PAPER_SIZE}.")
+        return found + self.notes
+
+    def stages(self, model: ModelResult) -> dict[str, ModelResult]:
+        """A model's checkpoints by stage, as far as they answered the common words."""
+        line = {stage: self.models.get(name) for stage, name in model.model.partners.items()} | {"final": model}
+        return {stage: one for stage, one in line.items() if one and one.get("words") and not one.unreadable}
+
+    def failed_audits(self, row: ClaimResult) -> list[ClaimResult]:
+        return [audit for audit in self.audits_of(row) if audit.verdict == "contradicted"]
+
+    def audits_of(self, row: ClaimResult) -> list[ClaimResult]:
+        return [one for one in self.rows if row.id in one.bears_on and one.subject == row.subject and not one.skipped]
+
+    @property
+    def findings(self) -> list[ClaimResult]:
+        """What a reader should see first: errors, and the paper's claims that did not come out as it says."""
+        crashed = {model.name for model in self.lacking if model.status.crashed}  # explained once, under not_run
+        errors = [row for row in self.rows if row.verdict == "error" and not crashed.intersection(row.models)]
+        paper = [row for row in self.rows if row.scope == "paper"]
+        contradicted = [row for row in paper if row.verdict == "contradicted"]
+        doubted = [row for row in paper if row.verdict == "holds" and self.failed_audits(row)]
+        return errors + contradicted + doubted
+
+    def mode_of(self, name: str) -> str:
+        return self.models[name].mode if name in self.models else "not run"
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """What makes the run fail, besides a failed claim."""
+        found = [] if self.finished else ["The run was stopped early."]
+        required = self.settings.wanted if self.settings.named or not self.judging else []
+        if failed := [one.name for one in self.lacking if one.name in required or one.status.crashed]:
+            found.append(f"Could not run {', '.join(failed)}.")
+        elif self.rows and all(row.skipped for row in self.rows):
+            found.append("Every selected claim was skipped, so nothing was judged.")
+        if unread := [name for name, corpus in self.corpora.items() if corpus.failed]:
+            found.append(f"Could not read the {' or '.join(unread)} corpus.")
+        if self.baseline is not None:
+            found += departures(self.rows, self.baseline)
+        unknown = [row for row in self.rows if row.name not in (self.baseline or {})]
+        if garbled := {row.subject for row in unknown if row.unreadable and row.scope == "paper"}:
+            found.append(
+                f"The answers of {', '.join(sorted(garbled - {PANEL}) or ['a paper checkpoint'])} cannot be read."
+            )
+        return found
+
+    @property
+    def tally(self) -> list[str]:
+        """A sentence for each scope. A claim counts once for each model that it is about."""
+        sentences = []
+        for scope, title in (("paper", "Paper claims"), ("extension", "Extensions"), ("audit", "Audits")):
+            rows = [row for row in self.rows if row.scope == scope]
+            count = Counter(row.verdict for row in rows)
+            decided = f"{count['holds'] + count['contradicted']} decided"
+            parts = [f"{decided} ({count['holds']} hold, {count['contradicted']} contradicted)"]
+            parts.append(f"{count['inconclusive']} inconclusive")
+            if scope == "paper":
+                parts.append(f"{sum(row.magnitude == 'differs' for row in rows)} differ in magnitude")
+            parts += [f"{count[v]} {v.replace('_', ' ')}" for v in ("not_applicable", "not_run", "error") if count[v]]
+            if rows or scope == "paper":
+                sentences.append(f"{title}: {', '.join(parts)}.")
+        return sentences

@@ -1,0 +1,77 @@
+"""A claim on its models, before and after it is judged."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from listcount.protocol.prompts import PromptSet
+
+PANEL = "panel"  # the subject of a claim that compares models
+
+Scope = Literal["paper", "extension", "audit"]
+Verdict = Literal["holds", "contradicted", "inconclusive", "not_applicable", "not_run", "error"]
+Magnitude = Literal["agrees", "differs"]
+
+
+def case_name(claim: str, models: list[str]) -> str:
+    return f"{claim}[{'+'.join(models)}]"
+
+
+class Heading(BaseModel):
+    """What a case and its result have in common."""
+
+    id: str
+    models: list[str]
+    subject: str  # the model that it is about; for a claim on several stages, the final one
+    scope: Scope
+    section: str
+    statement: str
+    bears_on: list[str] = []  # for an audit, the claims that it is a control for
+
+    @property
+    def name(self) -> str:
+        return case_name(self.id, self.models)
+
+
+class Case(Heading):
+    undefined: str | None = None  # why it cannot apply, if that is known beforehand
+    # What it needs:
+    experiments: list[str] = []
+    corpora: list[str] = []
+    prompt_sets: list[PromptSet] = []
+
+    def result(self, verdict: Verdict, reason: str, **details: Any) -> "ClaimResult":
+        heading = {name: getattr(self, name) for name in Heading.model_fields}
+        return ClaimResult(
+            **heading, verdict=verdict, reason=reason, evidence=self.experiments + self.corpora, **details
+        )
+
+
+class Measure(BaseModel):
+    name: str
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    paper: float | tuple[float, float] | None
+
+
+class Gate(BaseModel):
+    of: str  # the answers or the measure that it is on
+    met: bool
+    says: str
+
+
+class ClaimResult(Heading):
+    verdict: Verdict
+    magnitude: Magnitude | None = None
+    reason: str
+    measures: list[Measure] = []
+    gates: list[Gate] = []
+    evidence: list[str] = []  # the experiments and corpora that it rests on
+    cautions: list[str] = []  # how the run behind it departs from the shipped set-up
+    unreadable: bool = False  # too few of the answers hold an integer
+
+    @property
+    def skipped(self) -> bool:
+        return self.verdict in ("not_run", "not_applicable")

@@ -1,1 +1,0 @@
-"""Where a model's files are, which files they are, and whether they fit this machine."""

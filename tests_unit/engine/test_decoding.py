@@ -1,0 +1,220 @@
+"""The fast path gives the answers of plain `generate`."""
+
+import random
+
+import pytest
+import tiny
+import torch
+from tiny import PROMPTS, assert_like_generate
+
+from listcount.architectures import ARCHITECTURES
+from listcount.engine import attention, decode, drafter, memory, plain
+from listcount.engine.decode import Decoder
+from listcount.engine.memory import Limits
+from listcount.protocol.parsing import Reader
+from listcount.protocol.schema import Enumeration
+
+
+@pytest.fixture(scope="module")
+def mistral():
+    engine = tiny.engine(tiny.network("mistral"))
+    return engine, [tiny.generated(engine, prompt) for prompt in PROMPTS]
+
+
+@pytest.fixture
+def passes(monkeypatch):
+    """The number of tokens in each pass."""
+    sizes, forward = [], decode.forward
+
+    def counting(network, packed):
+        sizes.append(len(packed.tokens))
+        return forward(network, packed)
+
+    monkeypatch.setattr(decode, "forward", counting)
+    return sizes
+
+
+def test_every_fast_architecture_is_tested():
+    assert set(ARCHITECTURES) == set(tiny.ARCHITECTURES)
+
+
+@pytest.mark.parametrize("kind", ["mistral", "gemma2"])
+def test_the_attention_meant_for_a_gpu_gives_the_same_answers(kind, monkeypatch):
+    monkeypatch.setattr(decode, "on_gpu", lambda network: True)
+    engine = tiny.engine(tiny.network(kind))
+    assert_like_generate(engine, PROMPTS[:12], engine.answer(PROMPTS[:12]))
+
+
+@pytest.mark.parametrize("chat", [True, False])
+@pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
+def test_same_answers_as_generate(kind, chat):
+    engine = tiny.engine(tiny.network(kind), chat=chat)
+    assert engine.no_internals is None
+    sequences = assert_like_generate(engine, PROMPTS, engine.answer(PROMPTS))
+    assert any((sequence.answer or 0) >= 10 for sequence in sequences), "no answer was split over tokens"
+    assert min(len(sequence.prompt) for sequence in sequences) > tiny.WINDOW
+
+
+@pytest.mark.parametrize("limits", [Limits(1, 1), Limits(40, 450), Limits(10_000, 10_000)])
+def test_any_limits_give_the_same_answers(mistral, limits):
+    engine, references = mistral
+    decoder = Decoder(engine.network, engine.chat_format.sequences(PROMPTS), limits)
+    assert_like_generate(engine, PROMPTS, decoder, references)
+    assert decoder.scheduler.cache.size - decoder.scheduler.cache.free == len(decoder.scheduler.previous[1]), (
+        "slots leaked"
+    )
+
+
+def test_right_and_wrong_guesses_change_nothing(mistral, monkeypatch):
+    engine, references = mistral
+    draw = random.Random(0)
+
+    def sometimes_right(self, tokens):
+        known = [one for one in references if one[: len(tokens)] == tokens]
+        return [*draw.choice(known)[len(tokens) :][: draw.randrange(5)], draw.randrange(400)]
+
+    monkeypatch.setattr(drafter.Drafter, "draft", sometimes_right)
+    assert_like_generate(
+        engine, PROMPTS, Decoder(engine.network, engine.chat_format.sequences(PROMPTS), Limits(200, 600)), references
+    )
+
+
+def test_a_learned_reply_takes_one_pass(mistral, passes):
+    engine, references = mistral
+    at = max(range(len(PROMPTS)), key=lambda at: len(next(engine.answer([PROMPTS[at]])).tokens))
+    reply = next(engine.answer([PROMPTS[at]])).tokens
+    decoder = Decoder(engine.network, engine.chat_format.sequences([PROMPTS[at]]))
+    for _ in range(300):
+        decoder.scheduler.drafter.learn(reply)
+    passes.clear()
+    assert_like_generate(engine, [PROMPTS[at]], decoder, [references[at]])
+    assert len(reply) > 5
+    assert len(passes) == 1
+
+
+def test_no_prefix_is_computed_twice_and_rows_stop_early(mistral, passes, monkeypatch):
+    engine, references = mistral
+    monkeypatch.setattr(drafter, "CONFIDENCE", 2)
+    sequences = list(Decoder(engine.network, engine.chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    distinct = {tuple(sequence.prompt[: end + 1]) for sequence in sequences for end in range(len(sequence.prompt))}
+    assert sum(passes) == len(distinct) + sum(len(sequence.tokens) - 1 for sequence in sequences)
+    assert sum(len(sequence.tokens) for sequence in sequences) < sum(map(len, references))
+
+
+def test_long_reasoning_in_a_small_cache():
+    """Rows that outgrow the cache are set aside and resumed."""
+    decoding = tiny.PROTOCOL.decoding.model_copy(update={"reasoning_budget": 150})
+    engine = tiny.engine(tiny.endless("qwen2"), decoding=decoding, reasoning=True)
+    prompts = PROMPTS[:6]
+    sequences = Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
+    sequences = assert_like_generate(engine, prompts, sequences, [tiny.generated(engine, one, 150) for one in prompts])
+    assert all(sequence.truncated and sequence.answer is None and len(sequence.tokens) == 150 for sequence in sequences)
+
+
+def test_a_reply_that_outgrows_the_usual_budget_gets_room():
+    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:12]
+    sequences = assert_like_generate(
+        engine, prompts, Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
+    )
+    assert max(len(sequence.tokens) for sequence in sequences) == tiny.PROTOCOL.enumeration.budget
+
+
+def test_backs_off_when_memory_runs_out(mistral, monkeypatch):
+    engine, references = mistral
+    forward, calls = decode.forward, []
+
+    def shrinking(network, packed):
+        calls.append(len(packed.tokens))
+        if len(calls) > 1 and len(packed.tokens) > 200:
+            raise torch.OutOfMemoryError
+        return forward(network, packed)
+
+    monkeypatch.setattr(decode, "forward", shrinking)
+    assert_like_generate(engine, PROMPTS, engine.answer(PROMPTS), references)
+    assert calls[1] > 200
+
+
+def test_gives_up_when_nothing_fits(mistral, monkeypatch):
+    def never(network, packed):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(decode, "forward", never)
+    with pytest.raises(torch.OutOfMemoryError):
+        list(mistral[0].answer(PROMPTS))
+
+
+def test_limits_follow_free_memory(mistral, monkeypatch):
+    roomy = memory.fit_limits(mistral[0].network, 200)
+    monkeypatch.setattr(memory, "free_ram", lambda: 2**20)
+    tight = memory.fit_limits(mistral[0].network, 200)
+    assert tight.tokens < roomy.tokens
+    assert tight.slots < roomy.slots
+
+
+@pytest.mark.parametrize(
+    ("kind", "overrides", "why"),
+    [
+        ("gpt2", {}, "gpt2 architecture"),
+        ("mamba", {"state_size": 4}, "mamba architecture"),
+        ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "dynamic rotary"),
+    ],
+)
+def test_other_models_fall_back_to_generate(kind, overrides, why):
+    engine = tiny.engine(tiny.network(kind, **overrides))
+    assert why in engine.no_internals
+    prompts = [*PROMPTS[:4], PROMPTS[0].replace("How", "Who"), PROMPTS[0]]
+    assert_like_generate(engine, prompts, engine.answer(prompts))
+
+
+def test_the_fallback_backs_off(mistral, monkeypatch):
+    engine, references = mistral
+    run = plain._run
+
+    def two_at_most(network, batch):
+        run(network, batch)
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+
+    monkeypatch.setattr(plain, "_run", two_at_most)
+    prompts = PROMPTS[:1] * 7
+    assert_like_generate(
+        engine, prompts, plain.generate(engine.network, engine.chat_format.sequences(prompts)), references[:1] * 7
+    )
+
+
+@pytest.mark.parametrize(("kind", "dropped"), [("mistral", 5), ("gemma2", 6)])
+def test_the_check_at_load_catches_a_lost_window_or_soft_cap(kind, dropped, monkeypatch):
+    attend = attention.PackedBatch.attend
+    monkeypatch.setattr(
+        attention.PackedBatch, "attend", lambda self, *args: attend(self, *args[:dropped], None, *args[dropped + 1 :])
+    )
+    assert "logits differ" in tiny.engine(tiny.network(kind)).no_internals
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_nan_logits_are_never_an_answer(fast):
+    engine = tiny.engine()
+    engine.no_internals = None if fast else "forced"
+    engine.network.model.norm.weight.data[0] = torch.nan
+    with pytest.raises(FloatingPointError):
+        list(engine.answer(PROMPTS[:2]))
+
+
+@pytest.mark.parametrize("fast", [True, False])
+def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn(fast):
+    engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:20]
+    engine.no_internals = None if fast else "forced"
+    engine.chat_format.protocol = tiny.PROTOCOL.model_copy(update={"enumeration": Enumeration(marker="2", budget=36)})
+    sequences = sorted(engine.answer(prompts, enumerating=True), key=lambda sequence: sequence.index)
+    texts = [engine.chat_format.decode(tiny.generated(engine, prompt, 36)) for prompt in prompts]
+    assert [sequence.answer for sequence in sequences] == [
+        Reader(answer_marker="2").read(text, "cut").answer for text in texts
+    ]
+    assert {(sequence.truncated, sequence.answer is None) for sequence in sequences} == {(True, True), (False, False)}
+
+
+def test_a_finished_row_makes_room_at_once(mistral, passes):
+    list(Decoder(mistral[0].network, mistral[0].chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    full = [size >= 100 for size in passes]
+    assert sum(full) > 10
+    assert full == sorted(full, reverse=True), "a pass ran short while rows were waiting"
