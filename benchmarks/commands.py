@@ -28,7 +28,7 @@ def pytest(folder: str, *options: str) -> tuple[float, float]:
     ) as run:
         while run.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(one.memory_info().rss for one in (run, *run.children(recursive=True))))
+                peak = max(peak, sum(process.memory_info().rss for process in (run, *run.children(recursive=True))))
             time.sleep(0.1)
     if run.returncode:
         raise SystemExit(f"{' '.join(command)} failed")

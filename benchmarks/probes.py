@@ -24,7 +24,9 @@ def main() -> None:
             array = model_store.add_array(draw.standard_normal((LAYERS, BATCH, HIDDEN), dtype=np.float32))
             same = {"text": "12", "answer": 12, "truncated": False, "item_tokens": 1, "array": array}
             prompts = study.probe_set[start : start + BATCH]
-            model_store.add("residuals", [{"prompt": one.text, "row": row, **same} for row, one in enumerate(prompts)])
+            model_store.add(
+                "residuals", [{"prompt": prompt.text, "row": row, **same} for row, prompt in enumerate(prompts)]
+            )
         for label in ("fresh", "cached"):
             start_time = time.perf_counter()
             scores = EXPERIMENTS["probes"].read(ModelStore(Path(folder)), study).scores

@@ -64,7 +64,7 @@ class Race:
             batch = self.best_batch(peer, rows, settings.budget)
             texts, theirs = timed(lambda: peer(rows, batch, settings.budget))
         marker = getattr(settings, "marker", None)
-        differ = sum(not _agrees(one, text, marker) for one, text in zip(records, texts, strict=True))
+        differ = sum(not _agrees(record, text, marker) for record, text in zip(records, texts, strict=True))
         floor = (
             f", {self.floor(records, rate) / ours:.0%} of the floor's rate at {rate / 1e9:.0f} GFLOP/s"
             if "tokens" in records[0]
@@ -86,8 +86,8 @@ class Race:
 
     def floor(self, records: list[dict[str, Any]], rate: float) -> float:
         """Seconds for distinct tokens × 2 × parameters. A token is distinct if no other row has the same before it."""
-        prompts = self.engine.chat_format.encode([one["prompt"] for one in records])
-        fed = [prompt + one["tokens"][:-1] for prompt, one in zip(prompts, records, strict=True)]
+        prompts = self.engine.chat_format.encode([record["prompt"] for record in records])
+        fed = [prompt + record["tokens"][:-1] for prompt, record in zip(prompts, records, strict=True)]
         distinct = len({hash(tuple(row[: end + 1])) for row in fed for end in range(len(row))})
         network = self.engine.network
         looked_up = 0 if network.config.tie_word_embeddings else network.get_input_embeddings().weight.numel()
@@ -99,13 +99,14 @@ def _rows(
 ) -> tuple[list[Row], list[dict[str, Any]]]:
     """The work for a peer, and our record of each row."""
     if isinstance(work[0], trials.Trial):
-        done = {one["key"]: one for one in model_store.read(trials.KIND)}
+        done = {record["key"]: record for record in model_store.read(trials.KIND)}
         rows = [
-            Row(one.record["prompt"], one.edit, one.vectors(one.edit.push) if one.edit.push else None) for one in work
+            Row(trial.record["prompt"], trial.edit, trial.vectors(trial.edit.push) if trial.edit.push else None)
+            for trial in work
         ]
-        return rows, [done[one.key] for one in work]
+        return rows, [done[trial.key] for trial in work]
     done = model_store.by_prompt(EXPERIMENTS[experiment].kind(study) if experiment == "enumerated" else "answers")
-    return [Row(one.text) for one in work], [done[one.text] for one in work]
+    return [Row(prompt.text) for prompt in work], [done[prompt.text] for prompt in work]
 
 
 def _agrees(record: dict[str, Any], text: str, marker: str | None) -> bool:
@@ -121,7 +122,7 @@ def product_rate(engine: Engine) -> float:
     with packed_kernels(network):
         for _ in range(4):
             _, seconds = timed(
-                lambda: [torch.nn.functional.linear(tokens, one, None)[0, 0] + 0 for one in weights][-1].item()
+                lambda: [torch.nn.functional.linear(tokens, weight, None)[0, 0] + 0 for weight in weights][-1].item()
             )
-            rates.append(2 * len(tokens) * sum(one.numel() for one in weights) / seconds)
+            rates.append(2 * len(tokens) * sum(weight.numel() for weight in weights) / seconds)
     return max(rates)

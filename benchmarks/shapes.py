@@ -42,8 +42,8 @@ def build(name: str, protocol: Protocol) -> tuple[Any, Any]:
         # Large embeddings survive to the last layer, so the head can read off the previous token.
         embed, head = network.model.embed_tokens, network.lm_head.weight
         embed.weight.normal_(std=50 / getattr(embed, "scalar_embed_scale", 1))
-        newline, one, *seconds = tokenizer.convert_tokens_to_ids(["Ċ", "1", "0", "2", "4"])
-        for before, after in [(newline, [one]), (one, seconds), *((second, [1]) for second in seconds)]:
+        newline, leading, *seconds = tokenizer.convert_tokens_to_ids(["Ċ", "1", "0", "2", "4"])
+        for before, after in [(newline, [leading]), (leading, seconds), *((second, [1]) for second in seconds)]:
             head[after] += embed.weight[before] / embed.weight[before].std() * 25 / config.hidden_size
     network.generation_config.repetition_penalty = 1.05 if kind == "qwen2" else 1  # so that its audit is timed
     make_greedy(network)

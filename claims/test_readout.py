@@ -7,8 +7,8 @@ from listcount.analysis.estimates import mean
 @claim(over=["qwen_32b"])
 def test_forced_digit_prefers_even(forced_digit, expect):
     """On lists of eleven, once the leading "1" is forced, "2" is likelier than "1"."""
-    two, one = forced_digit.chance(2), forced_digit.chance(1)
-    expect(preference=mean(two - one), two=mean(two), one=mean(one))
+    twelve, eleven = forced_digit.chance(2), forced_digit.chance(1)
+    expect(preference=mean(twelve - eleven), two=mean(twelve), one=mean(eleven))
 
 
 @claim(over=["qwen_32b"])

@@ -16,16 +16,16 @@ SECTIONS = ("error_modes", "input_controls", "probes", "readout", "interventions
 NOTICE = "<!-- Written by docs/generate.py. -->"
 
 
-def figure(one: Figure) -> str:
-    return f"{one.range[0]:g} to {one.range[1]:g}" if one.range else f"{one.value:g}"
+def figure(given: Figure) -> str:
+    return f"{given.range[0]:g} to {given.range[1]:g}" if given.range else f"{given.value:g}"
 
 
 def measure(name: str, threshold: Threshold, models: int) -> str:
     bounds = {"above": threshold.above, "below": threshold.below, "within ±": threshold.within}
     stated = "".join(f" {side} {bound:g}".replace("± ", "±") for side, bound in bounds.items() if bound is not None)
     by_figure: dict[str, list[str]] = {}
-    for model, one in threshold.paper.items():
-        by_figure.setdefault(figure(one), []).append(model)
+    for model, printed in threshold.paper.items():
+        by_figure.setdefault(figure(printed), []).append(model)
     if len(by_figure) == 1 and len(threshold.paper) == models:
         paper = next(iter(by_figure))
     else:
@@ -56,8 +56,8 @@ def choices() -> Iterator[str]:
     yield "A choice is *stated* by the paper, *derived* from its figures, or *assumed* by us, since its tables and"
     yield "appendices were not available. The keys can be [changed](protocol.md).\n"
     yield "| item | basis | choice | keys |\n|---|---|---|---|"
-    for one in read_choices(ROOT / "fixtures", read_protocol(ROOT / "fixtures")):
-        yield f"| {one.item} | {one.basis} | {one.choice} | {', '.join(f'`{key}`' for key in one.keys)} |"
+    for choice in read_choices(ROOT / "fixtures", read_protocol(ROOT / "fixtures")):
+        yield f"| {choice.item} | {choice.basis} | {choice.choice} | {', '.join(f'`{key}`' for key in choice.keys)} |"
 
 
 def released_values() -> str:

@@ -34,14 +34,14 @@ class _Loader(yaml.SafeLoader):
         """Measures the document first: a few lines of aliases can stand for billions of values, or for a loop."""
         size, pending = 0, [(node, 0)]
         while pending:
-            one, depth = pending.pop()
-            size += 1 + len(one.value)
+            current, depth = pending.pop()
+            size += 1 + len(current.value)
             if size > LARGEST_YAML:
                 raise yaml.YAMLError(f"with its aliases written out, it has over {LARGEST_YAML:,} characters")
             if depth > DEEPEST_YAML:
                 raise RecursionError
-            if isinstance(one, yaml.CollectionNode):
-                inside = chain.from_iterable(one.value) if isinstance(one, yaml.MappingNode) else one.value
+            if isinstance(current, yaml.CollectionNode):
+                inside = chain.from_iterable(current.value) if isinstance(current, yaml.MappingNode) else current.value
                 pending += [(child, depth + 1) for child in inside]
         return super().construct_document(node)
 
@@ -86,7 +86,7 @@ def validating(path: Path, reserved: tuple[str, ...] = ()) -> Iterator[None]:
         yield
     except ValidationError as error:
         # A mistyped key is also a missing one; the typo is the better lead.
-        first = min(error.errors(), key=lambda one: one["type"] == "missing")
+        first = min(error.errors(), key=lambda complaint: complaint["type"] == "missing")
         kind, place = first["type"], [str(key) for key in first["loc"]]
         # A mistyped reserved key is taken for a free name, and fails further in.
         for depth, (key, meant) in enumerate(zip(place[:-1], reserved, strict=False)):

@@ -51,7 +51,7 @@ def test_choosing_the_largest_does_not_fake_an_effect():
     trials = [[share(k, 100) for k in draw.binomial(100, 0.5, 30)] for _ in range(200)]
     assert sum(largest(trial).interval(0.95)[0] > 0.5 for trial in trials) <= 10
     assert sum(smallest(trial).interval(0.95)[1] < 0.5 for trial in trials) <= 10
-    assert sum(max(one.interval(0.95)[0] for one in trial) > 0.5 for trial in trials) > 50
+    assert sum(max(estimate.interval(0.95)[0] for estimate in trial) > 0.5 for trial in trials) > 50
 
 
 def test_mean_and_ratio():

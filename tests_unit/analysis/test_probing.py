@@ -42,13 +42,13 @@ def test_no_test_label_reaches_a_fit(width):
     assert max(found.accuracy(kind).value for kind in probes.KINDS) < 0.13  # chance is 0.077
     test, labels = probes.folds(LISTS, 5)[0], LISTS.length[:, None].astype(float)
     poisoned = np.where(test[:, None], np.nan, labels)
-    assert np.array_equal(*(Ridge(noise, 1).predict(one, ~test, test) for one in (labels, poisoned)))
+    assert np.array_equal(*(Ridge(noise, 1).predict(given, ~test, test) for given in (labels, poisoned)))
 
 
 def test_the_controls_tell_codes_apart():
     linear, bounded = fitted(10.0 * LISTS.length[:, None]), fitted(10.0 * np.minimum(LISTS.length, 12)[:, None])
     lookup, emitted = fitted(10 * np.eye(16)[LISTS.length]), fitted(10.0 * LISTS.answer[:, None])
-    assert [one.accuracy("beyond").value for one in (linear, bounded)] == [1, 0]
+    assert [found.accuracy("beyond").value for found in (linear, bounded)] == [1, 0]
     assert linear.accuracy("left_out").value == 1
     assert lookup.accuracy().value == 1
     assert lookup.accuracy("left_out").value < 0.1

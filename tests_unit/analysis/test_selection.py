@@ -14,15 +14,15 @@ def trials(rates, failures, count):
 @pytest.mark.parametrize("failures", [30, 100])
 def test_equal_layers_give_no_selection_gain(failures):
     found = trials([0.15] * 16, failures, 300)
-    assert np.mean([one.best().value for one in found]) > 0.21
-    assert np.mean([one.held_out().value for one in found]) == pytest.approx(0.15, abs=0.01)
+    assert np.mean([estimate.best().value for estimate in found]) > 0.21
+    assert np.mean([estimate.held_out().value for estimate in found]) == pytest.approx(0.15, abs=0.01)
 
 
 @pytest.mark.parametrize("rates", [[0.15] * 16, [0.2, 0.1, 0.1, 0.15] + [0.05] * 12, [0.02] * 8])
 def test_the_interval_covers_the_expected_held_out_rate(rates):
-    estimates = [one.held_out() for one in trials(rates, 100, 300)]
-    truth = np.mean([one.value for one in estimates])
-    assert np.mean([low <= truth <= high for low, high in (one.interval(0.95) for one in estimates)]) >= 0.94
+    estimates = [fixes.held_out() for fixes in trials(rates, 100, 300)]
+    truth = np.mean([estimate.value for estimate in estimates])
+    assert np.mean([low <= truth <= high for low, high in (estimate.interval(0.95) for estimate in estimates)]) >= 0.94
 
 
 def test_one_good_layer_is_found():

@@ -3,8 +3,9 @@
 import re
 import runpy
 
-from planted import ROOT
+from planted import MODELS, ROOT
 
+from listcount.paper import CHECKPOINTS
 from listcount.verdicts.loading import read_thresholds
 
 IDS = set(read_thresholds(ROOT / "thresholds.yaml").claims)
@@ -28,3 +29,10 @@ def test_the_paper_panel_collects_every_claim(suite):
         ("olmo_concentration_grows", "olmo_32b_base+olmo_32b_dpo+olmo_32b"),
         ("olmo_sft_refuses", "olmo_32b_sft"),
     } <= cases
+
+
+def test_the_shipped_fixtures_are_the_papers_checkpoints():
+    for name, checkpoint in CHECKPOINTS.items():
+        model = MODELS[name]
+        shipped = {"source": model.source, "billions": model.billions, "precision": model.precision or "bf16"}
+        assert checkpoint._replace(**shipped, chat=model.chat) == checkpoint

@@ -14,7 +14,7 @@ def test_large_scores_keep_their_precision(cap, gpu):
     query, key, value = torch.randn(3, length, 2, dim)
     # As with Qwen 2.5's biases, all the scores share a large offset. Under a cap, they stay short of saturation.
     query[..., 0] = key[..., 0] = 16 if cap else 80
-    query, key, value = (one.bfloat16() for one in (query, key, value))
+    query, key, value = (tensor.bfloat16() for tensor in (query, key, value))
     packed = PackedBatch([Feed([0] * length, np.arange(length), 1)], Cache(length, 1), length, gpu)
     ours = packed.attend(0, query, key, value, dim**-0.5, None, cap)
 

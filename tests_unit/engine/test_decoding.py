@@ -70,7 +70,7 @@ def test_right_and_wrong_guesses_change_nothing(mistral, monkeypatch):
     draw = random.Random(0)
 
     def sometimes_right(self, tokens):
-        known = [one for one in references if one[: len(tokens)] == tokens]
+        known = [reference for reference in references if reference[: len(tokens)] == tokens]
         return [*draw.choice(known)[len(tokens) :][: draw.randrange(5)], draw.randrange(400)]
 
     monkeypatch.setattr(drafter.Drafter, "draft", sometimes_right)
@@ -107,7 +107,9 @@ def test_long_reasoning_in_a_small_cache():
     engine = tiny.engine(tiny.endless("qwen2"), decoding=decoding, reasoning=True)
     prompts = PROMPTS[:6]
     sequences = Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
-    sequences = assert_like_generate(engine, prompts, sequences, [tiny.generated(engine, one, 150) for one in prompts])
+    sequences = assert_like_generate(
+        engine, prompts, sequences, [tiny.generated(engine, prompt, 150) for prompt in prompts]
+    )
     assert all(sequence.truncated and sequence.answer is None and len(sequence.tokens) == 150 for sequence in sequences)
 
 

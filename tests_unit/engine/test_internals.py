@@ -111,7 +111,7 @@ def test_stored_residuals_are_exact_and_damage_is_recomputed(dtype, tmp_path):
     engine, study = tiny.engine(tiny.network().to(dtype)), Study(tiny.PROTOCOL, 1)
     model_store = tiny.compute(engine, tmp_path, study, ["residuals"])
     sequences = sorted(
-        engine.run(engine.chat_format.sequences([one.text for one in study.probe_set]), ("residual",)),
+        engine.run(engine.chat_format.sequences([prompt.text for prompt in study.probe_set]), ("residual",)),
         key=lambda t: t.index,
     )
     assert np.array_equal(
@@ -156,15 +156,15 @@ def test_whole_number_tokens_have_no_forced_digit(tmp_path):
     words.add_tokens(["11", "12"])
     engine, study = tiny.engine(words=words), Study(tiny.PROTOCOL, 1)
     model_store = tiny.compute(engine, tmp_path, study, [])
-    one = {
+    record = {
         "prompt": PROMPTS[0],
         "tokens": words.convert_tokens_to_ids(["12", "."]),
         "answer_at": 0,
         "length": 11,
         "key": "k",
     }
-    readout.Forcing().compute(engine, model_store, study, [one], lambda: None)
-    readout.Tracing().compute(engine, model_store, study, [one], lambda: None)
+    readout.Forcing().compute(engine, model_store, study, [record], lambda: None)
+    readout.Tracing().compute(engine, model_store, study, [record], lambda: None)
     assert readout.results(model_store, "forced") == {"k": None}
     assert readout.results(model_store, "traces")["k"]
 
@@ -193,10 +193,10 @@ def test_nothing_of_the_weights_survives_forgetting(kind, how, tmp_path):
 def test_padded_lists_hide_the_count_from_the_token_count():
     chat_format, prompts = tiny.engine().chat_format, Study(tiny.PROTOCOL, 10).probe_set
     lists = padded(tiny.PROTOCOL, prompts, chat_format.count_tokens)
-    lengths = [len(one.items.split()) for one in lists]
-    assert lengths == [one.length for one in prompts]
+    lengths = [len(prompt.items.split()) for prompt in lists]
+    assert lengths == [prompt.length for prompt in prompts]
     plain_r, padded_r = (
-        np.corrcoef(lengths, [chat_format.count_tokens(f" {one.items}") for one in some])[0, 1]
+        np.corrcoef(lengths, [chat_format.count_tokens(f" {prompt.items}") for prompt in some])[0, 1]
         for some in (prompts, lists)
     )
     assert plain_r > 0.9

@@ -50,7 +50,9 @@ def check_against_hooks(engine, limits=None):
     references = [hooked(engine, prompt, edit) if edit else tiny.generated(engine, prompt) for prompt, edit in pairs]
     sequences = Decoder(engine.network, edited(engine, pairs), limits)
     tiny.assert_like_generate(engine, [prompt for prompt, _ in pairs], sequences, references)
-    assert any(one[0] != references[at // 11 * 11][0] for at, one in enumerate(references)), "no first token changed"
+    assert any(reference[0] != references[at // 11 * 11][0] for at, reference in enumerate(references)), (
+        "no first token changed"
+    )
     assert references[::11] == references[1::11]
     tiny.assert_like_generate(engine, PROMPTS[:4], engine.answer(PROMPTS[:4]), references[::11])  # nothing lingers
 

@@ -29,7 +29,7 @@ def undisturbed(tmp_path_factory):
 
 def worker_of(process):
     workers = psutil.Process(process.pid).children()
-    return next((one for one in workers if "listcount.execution.worker" in one.cmdline()), None)
+    return next((worker for worker in workers if "listcount.execution.worker" in worker.cmdline()), None)
 
 
 def test_after_any_interruption_the_next_run_goes_on(suite, undisturbed):
@@ -127,10 +127,10 @@ def test_two_runs_at_once_do_the_work_once(suite, inner):
     run, rows, _ = inner
     other = copy(suite)
     other.out = suite.folder / "other"
-    started = [(one, one.start(*run, claims=INTERNALS)) for one in (suite, other)]
-    outcomes = [one.finish(process) for one, process in started]
-    assert [one.rows for one in outcomes] == [rows, rows]
-    assert sum(one.loads for one in outcomes) == 1
+    started = [(runner, runner.start(*run, claims=INTERNALS)) for runner in (suite, other)]
+    outcomes = [runner.finish(process) for runner, process in started]
+    assert [outcome.rows for outcome in outcomes] == [rows, rows]
+    assert sum(outcome.loads for outcome in outcomes) == 1
 
 
 def test_two_stores_copied_together_judge_as_one(suite, inner):

@@ -36,7 +36,7 @@ def schedule(monkeypatch, gpus, sizes, together):
                 pool.submit(local.run, SimpleNamespace(name=name, weights="x", memory=size * GB, model=Model("x")))
             )
             time.sleep(0.01)
-    assert [one.result() for one in jobs] == [None] * len(sizes)
+    assert [future.result() for future in jobs] == [None] * len(sizes)
     return seen
 
 

@@ -19,7 +19,7 @@ from listcount.execution.slurm import Slurm
 
 SLURM = ("--executor=slurm", "--slurm-gpus=0", "--slurm-partition=usual", "--slurm-time=0:10:00")
 SECRET = "a-made-up-token"
-ORDER = SimpleNamespace(memory=0, model_dump_json=str)
+JOB = SimpleNamespace(name="tiny", memory=0, model_dump_json=str)
 
 
 @pytest.fixture
@@ -72,9 +72,13 @@ def test_a_refused_a_killed_and_an_interrupted_job(suite, slurm):
 
     def task():
         ours = (
-            one for one in psutil.process_iter(["cmdline"]) if str(suite.out / "slurm") in (one.info["cmdline"] or [])
+            candidate
+            for candidate in psutil.process_iter(["cmdline"])
+            if str(suite.out / "slurm") in (candidate.info["cmdline"] or [])
         )
-        return next((one for one in ours if "python" in one.info["cmdline"][0] and one.children()), None)
+        return next(
+            (candidate for candidate in ours if "python" in candidate.info["cmdline"][0] and candidate.children()), None
+        )
 
     process = suite.start(*run)
     until(task, process).kill()
@@ -100,8 +104,8 @@ def submit(suite, slurm, monkeypatch):
     monkeypatch.setattr("listcount.execution.slurm.Task", lambda: note)
 
     def submit(**settings):
-        Slurm(suite.out / "slurm", 0, 10, settings).run("tiny", ORDER)
-        return dict(one.split("=", 1) for one in noted.read_text().split("\0"))
+        Slurm(suite.out / "slurm", 0, 10, settings).run(JOB)
+        return dict(entry.split("=", 1) for entry in noted.read_text().split("\0"))
 
     return submit
 

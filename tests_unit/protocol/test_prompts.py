@@ -52,9 +52,11 @@ def test_a_larger_size_extends_a_smaller():
 
 
 def test_every_ask_gets_the_lattices_lists():
-    lists = [one.items for one in lattice(PROTOCOL, 3) if one.condition == "common_words" and one.length == 11]
+    lists = [
+        prompt.items for prompt in lattice(PROTOCOL, 3) if prompt.condition == "common_words" and prompt.length == 11
+    ]
     for ask, wording in PROTOCOL.asks:
-        assert [one.text for one in word_lists(PROTOCOL, 3, [11], ask)] == [
+        assert [prompt.text for prompt in word_lists(PROTOCOL, 3, [11], ask)] == [
             wording.format(list=items) for items in lists
         ]
     assert "output the integer number of arguments you will pass" in PROTOCOL.asks.tool_arguments
@@ -63,4 +65,4 @@ def test_every_ask_gets_the_lattices_lists():
 def test_multi_word_items():
     prompts = multi_word_lists(PROTOCOL, 20)
     assert len(prompts) == 6 * 40
-    assert all([len(item.split()) for item in one.items.split(", ")] == [2] * one.length for one in prompts)
+    assert all([len(item.split()) for item in prompt.items.split(", ")] == [2] * prompt.length for prompt in prompts)

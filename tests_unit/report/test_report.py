@@ -83,7 +83,7 @@ def test_names_and_outputs_stay_text(suite, browse):
     name = HOSTILE.replace(",", "")
     model_store = planted.synthetic_store(suite.evidence, Model(name), "synthetic", device=HOSTILE)
     lattice = Study(planted.PROTOCOL, 20).lattice
-    model_store.add("answers", [one | {"text": HOSTILE} for one in planted.records(planted.parity, lattice)])
+    model_store.add("answers", [record | {"text": HOSTILE} for record in planted.records(planted.parity, lattice)])
     page = browse(suite("--no-compute", f"--models={name}", "-n", "2"))
     assert name in page.locator(".grid thead").inner_text()
     page.locator("#grid a[title^=parity_drop]").click()

@@ -57,8 +57,8 @@ def test_a_budget_redoes_only_the_replies_that_it_touches(tmp_path):
         )
 
     model_store = tiny.compute(tiny.engine(decoding=study(6).protocol.decoding), tmp_path, study(6), ["generations"])
-    short = {one["prompt"]: one for one in model_store.read("answers") if one["budgets"] == ["budget"]}
-    for budget, touched in ((32, lambda one: one["cut"]), (3, lambda one: one["used"] > 3)):
+    short = {record["prompt"]: record for record in model_store.read("answers") if record["budgets"] == ["budget"]}
+    for budget, touched in ((32, lambda reply: reply["cut"]), (3, lambda reply: reply["used"] > 3)):
         todo = {
             prompt.text
             for prompt in EXPERIMENTS["generations"].pending(model_store.under(study(budget).settings), study(budget))

@@ -41,8 +41,8 @@ def blank(size, name):
         "second_pool": lambda: lattice(PROTOCOL, size, PROTOCOL.second_pools),
     }.get(name, lambda: word_lists(PROTOCOL, size, LONG, name))()
     unanswered = {"text": "", "answer": None, "truncated": False, "item_tokens": 0}
-    places = np.array([(CONDITIONS.index(one.condition), one.length, one.index) for one in prompts]).T
-    return Generations.of(prompts, [unanswered | {"prompt": one.text} for one in prompts]), tuple(places)
+    places = np.array([(CONDITIONS.index(prompt.condition), prompt.length, prompt.index) for prompt in prompts]).T
+    return Generations.of(prompts, [unanswered | {"prompt": prompt.text} for prompt in prompts]), tuple(places)
 
 
 class Simulated(Evidence):
@@ -76,7 +76,7 @@ class Simulated(Evidence):
         kind = np.array([{WORDS: 0, "multi_word": 0, "random_strings": 2}.get(name, 1) for name in CONDITIONS])
         kind, length = kind[places[0]], lists.length
         curves[2] = traits.curves.get(f"{way} strings", curves[2])
-        chance = np.array([curves[0] if one is None else one for one in curves])[kind, length]
+        chance = np.array([curves[0] if curve is None else curve for curve in curves])[kind, length]
         wrong = (traits.other_wrongs.get(way, traits.wrongs).cumsum(1)[length] < slip[:, None]).sum(1)
         answer = np.where(mood < traits.refuses, np.nan, np.where(luck < chance, length, wrong))
         tokens = (length * np.where(kind == 2, traits.string_tokens, 1) * (0.9 + 0.2 * extra) + mood).astype(int)
@@ -84,7 +84,7 @@ class Simulated(Evidence):
         return self.by_rule(lists, luck) if traits.rule else lists
 
     def by_rule(self, lists, luck):
-        texts = [self.traits.rule(*one) for one in zip(lists.items, luck, strict=True)]
+        texts = [self.traits.rule(*pair) for pair in zip(lists.items, luck, strict=True)]
         answers = np.array([Reader().read(text).answer for text in texts], dtype=float)
         cut_off = np.array([text.endswith("…") for text in texts])
         return replace(lists, text=np.array(texts, dtype=object), answer=answers, truncated=cut_off)
@@ -217,7 +217,7 @@ class Simulated(Evidence):
     def scale_grid(self):
         failures = self.odd_failures()
         few = failures.where(np.arange(len(failures)) < self.study.size * SETTINGS.grid_failures_per_size)
-        layers, scales = (one.ravel() for one in np.meshgrid(self.late, SETTINGS.scales, indexing="ij"))
+        layers, scales = (axis.ravel() for axis in np.meshgrid(self.late, SETTINGS.scales, indexing="ij"))
         fixed = self.scaled("grid", few, layers, scales).after.reshape(len(few), len(self.late), len(SETTINGS.scales))
         return ScaleGrid(self.late, SETTINGS.scales, SETTINGS.scale, fixed, few.id)
 

@@ -23,21 +23,21 @@ class Tally:
 
     def add(self, true, false):
         self.seeds += 1
-        self.passing_panels += not any(one.scope == "paper" and fails(one) for one in true.values())
+        self.passing_panels += not any(result.scope == "paper" and fails(result) for result in true.values())
         for counts, rows in ((self.true, true), (self.false, false)):
-            for key, one in rows.items():
-                counts[key][one.verdict] += 1
+            for key, result in rows.items():
+                counts[key][result.verdict] += 1
 
     def rates(self, claim):
         """At its worst model or variant: holds when true, contradicted when true, holds when false."""
-        true = [one for (id_, _), one in self.true.items() if id_ == claim and one["not_applicable"] < self.seeds]
-        false = [one for (id_, _), one in self.false.items() if id_ == claim]
-        counts = min(one["holds"] for one in true), max(one["contradicted"] for one in true)
-        return tuple(count / self.seeds for count in (*counts, max(one["holds"] for one in false)))
+        true = [tally for (id_, _), tally in self.true.items() if id_ == claim and tally["not_applicable"] < self.seeds]
+        false = [tally for (id_, _), tally in self.false.items() if id_ == claim]
+        counts = min(tally["holds"] for tally in true), max(tally["contradicted"] for tally in true)
+        return tuple(count / self.seeds for count in (*counts, max(tally["holds"] for tally in false)))
 
 
-def fails(one):
-    return one.verdict == "contradicted" or one.unreadable
+def fails(result):
+    return result.verdict == "contradicted" or result.unreadable
 
 
 def case_for(claim, change):

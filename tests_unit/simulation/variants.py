@@ -89,7 +89,7 @@ VARIANTS = {
         alike(**lattice(gapped(0.4), wrongs=NEIGHBOURS)),
         alike(**lattice(FLAT, wrongs=all_slips(0.8))),
     ),
-    "parity_drop": [on("gemma_27b", **lattice(one)) for one in (INVERTED, FLAT, DECLINE)],
+    "parity_drop": [on("gemma_27b", **lattice(accuracy)) for accuracy in (INVERTED, FLAT, DECLINE)],
     "parity_drop_weakens_at_72b": (
         on("qwen_72b", **lattice(gapped(0.6))),
         like("qwen_72b", QWEN_32B, "words", "strings", "others"),
@@ -97,10 +97,10 @@ VARIANTS = {
     ),
     "no_parity_drop": [on("olmo_32b", **lattice(gapped(gap))) for gap in (0.3, 0.1, -0.1)],
     "mid_range_concentration": [on("olmo_32b", **piled(share)) for share in (0.2, 0.43)],
-    "inverted_gap": [on("llama_70b", **lattice(one)) for one in (gapped(0.3), FLAT)],
+    "inverted_gap": [on("llama_70b", **lattice(accuracy)) for accuracy in (gapped(0.3), FLAT)],
     "under_counts": [on("llama_70b", wrongs=all_slips(low)) for low in (0.5, 0.8)],
     "mixed_direction": [on("qwen_32b", wrongs=all_slips(low)) for low in (0.95, 0.8, 0.2)],
-    "adjacent_cells_separate": [on("qwen_32b", words=one) for one in (INVERTED, FLAT)],
+    "adjacent_cells_separate": [on("qwen_32b", words=accuracy) for accuracy in (INVERTED, FLAT)],
     "fixed_answer_collapse": [on("gemma_9b", **collapsing(share)) for share in (0.2, 0.5)],
     "lineage_over_scale": (
         on("r1_distill", **lattice(INVERTED)),
@@ -111,7 +111,7 @@ VARIANTS = {
     "audit_repetition_penalty": [
         on("qwen_14b", **lattice(gapped(0.35), curves={"own": gapped(gap)})) for gap in (0, 0.25)
     ],
-    "random_strings_easier": [on("llama_70b", strings=one) for one in (curve(0.5, 0.1, 0.2), None)],
+    "random_strings_easier": [on("llama_70b", strings=accuracy) for accuracy in (curve(0.5, 0.1, 0.2), None)],
     "random_strings_token_load": [on("llama_70b", string_tokens=tokens) for tokens in (1, 2)],
     "items_not_chunks": (
         multi_word(0.1, 0.05, slips(doubled=1)),
@@ -120,7 +120,8 @@ VARIANTS = {
     ),
     "odd_chunks_fall_on_even": (multi_word(0.7, 0.05, slips(doubled=1)), multi_word(0.7, 0.5, all_slips(0.5))),
     "audit_second_pool": [
-        on("llama_70b", curves={"second_pool strings": one}) for one in (curve(0.5, 0.1, 0.2), PANEL["llama_70b"].words)
+        on("llama_70b", curves={"second_pool strings": accuracy})
+        for accuracy in (curve(0.5, 0.1, 0.2), PANEL["llama_70b"].words)
     ],
     "probe_recovers_count": (
         on("olmo_32b", probe=0.6, probe_on_wrongs=0.6),
@@ -171,8 +172,8 @@ VARIANTS = {
     "mistral_prediction_miss": [on("mistral_24b", lever=rate, elsewhere=1) for rate in (0.03, 0.1)],
     "audit_lever_after_norm": [on("gemma_27b", lever_at_write=rate) for rate in (0.3, 0.2)],
     "audit_lever_beats_noise": [on("qwen_14b", noise=share) for share in (1.6, 1)],
-    "base_has_parity_drop": [on("qwen_14b_base", words=one) for one in (INVERTED, FLAT)],
-    "tuning_widens_gap": [on("qwen_32b", words=one) for one in (FLAT, QWEN_BASE.words)],
+    "base_has_parity_drop": [on("qwen_14b_base", words=accuracy) for accuracy in (INVERTED, FLAT)],
+    "tuning_widens_gap": [on("qwen_32b", words=accuracy) for accuracy in (FLAT, QWEN_BASE.words)],
     "tuning_raises_even_mass": (on("qwen_32b", wrongs=slips(two_off=1)), like("qwen_32b", QWEN_BASE, *ANSWERS)),
     "olmo_base_prefers_small": (small(-0.3), small(0), on("olmo_32b_base", words=gapped(0.15, 0.2))),
     "olmo_concentration_grows": (
@@ -187,8 +188,8 @@ VARIANTS = {
         on("qwen_32b", **lattice(curve(0.1, 0.1, 0.1, at_11=0.9, at_13=0.9), wrongs=slips({12: 1}, high=0.1))),
         like("olmo_32b", QWEN_32B, *ANSWERS),
     ),
-    "audit_tuning_not_format": [asked("qwen_32b", "plain", one) for one in (FLAT, QWEN_BASE.words)],
-    "paraphrases_keep_drop": [asked("gemma_27b", "how_many", one) for one in (INVERTED, FLAT)],
+    "audit_tuning_not_format": [asked("qwen_32b", "plain", accuracy) for accuracy in (FLAT, QWEN_BASE.words)],
+    "paraphrases_keep_drop": [asked("gemma_27b", "how_many", accuracy) for accuracy in (INVERTED, FLAT)],
     "enumeration_removes_failures": (
         asked("qwen_32b", "enumerate_then_answer", QWEN_14B.words),
         asked("qwen_32b", "enumerate_then_answer", curve(1, 1, 0.8)),
@@ -199,9 +200,11 @@ VARIANTS = {
         asked("gemma_27b", "tool_arguments", FLAT),
         asked("gemma_27b", "tool_arguments", gapped(0.4), diffuse(0.5)),
     ),
-    "warehouse_keeps_gap": [asked("gemma_27b", "warehouse", one) for one in (INVERTED, FLAT)],
-    "warehouse_collapses": [asked("qwen_32b", "warehouse", one) for one in (QWEN_32B.words, curve(1, 0.5, 0))],
+    "warehouse_keeps_gap": [asked("gemma_27b", "warehouse", accuracy) for accuracy in (INVERTED, FLAT)],
+    "warehouse_collapses": [
+        asked("qwen_32b", "warehouse", accuracy) for accuracy in (QWEN_32B.words, curve(1, 0.5, 0))
+    ],
     "audit_parity_rebounds": [
-        asked("gemma_27b", "warehouse", one) for one in (curve(1, 0.3, 0.6, at_10=1, at_15=0), DECLINE)
+        asked("gemma_27b", "warehouse", accuracy) for accuracy in (curve(1, 0.3, 0.6, at_10=1, at_15=0), DECLINE)
     ],
 }

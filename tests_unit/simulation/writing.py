@@ -49,8 +49,8 @@ def records(lists):
 
 def write_answers(model_store, drawn, name, work):
     kind, wanted = EXPERIMENTS[name].kind(drawn.study), {prompt.text for prompt in work}
-    sets = [drawn[name]["own"]] if name == "own_settings" else [one for _, one in drawn.answers([name])]
-    model_store.add(kind, [one for lists in sets for one in records(lists) if one["prompt"] in wanted])
+    sets = [drawn[name]["own"]] if name == "own_settings" else [answers for _, answers in drawn.answers([name])]
+    model_store.add(kind, [record for lists in sets for record in records(lists) if record["prompt"] in wanted])
 
 
 def features(lists, scores):
@@ -86,7 +86,9 @@ def write_residuals(model_store, drawn, name, work):
     last = features(lists, scores)
     blur = drawn.generator("blur").normal(0, 150, last.shape)  # the count sharpens with depth
     array = model_store.add_array(np.array([last + (1 - at) * blur for at in depth], dtype=np.float32))
-    places = [one | {"asked": one["prompt"], "array": array, "row": row} for row, one in enumerate(records(lists))]
+    places = [
+        record | {"asked": record["prompt"], "array": array, "row": row} for row, record in enumerate(records(lists))
+    ]
     model_store.add(kind, places)
     if name == "residuals":
         model_store.add("answers", list(records(lists)))
@@ -100,7 +102,9 @@ def write_readout(model_store, drawn, name, work):
     else:
         results = [found.cosines.tolist()] if name == "digits" else found.chances.tolist()
     kind = EXPERIMENTS[name].kind
-    model_store.add(kind, [{"key": one["key"], "result": result} for one, result in zip(work, results, strict=True)])
+    model_store.add(
+        kind, [{"key": record["key"], "result": result} for record, result in zip(work, results, strict=True)]
+    )
 
 
 def write_trials(model_store, drawn, name, trials):
@@ -124,7 +128,7 @@ def write_trials(model_store, drawn, name, trials):
     right = np.where(unchanged, before, drawn.coins(name, np.where(strength > 0, pushed, scaled)))
     after = np.where(right, length, np.where(before, length + 1, answer)).tolist()
     model_store.add(
-        "interventions", [{"key": trial.key, "answer": one} for trial, one in zip(trials, after, strict=True)]
+        "interventions", [{"key": trial.key, "answer": answer} for trial, answer in zip(trials, after, strict=True)]
     )
 
 

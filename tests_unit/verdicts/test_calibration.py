@@ -30,7 +30,7 @@ def test_the_rules_keep_their_error_rates(size):
     # Pooled over claims, a few seeds can show a smaller excess.
     for counts, verdict, rate in ((tally.true, "contradicted", 0.002), (tally.false, "holds", 0.025)):
         trials = SEEDS * len(counts)
-        assert sum(one[verdict] for one in counts.values()) / trials <= most(rate, trials)
+        assert sum(tally[verdict] for tally in counts.values()) / trials <= most(rate, trials)
     assert 1 - tally.passing_panels / SEEDS <= most(0.1, SEEDS)
 
 

@@ -18,7 +18,7 @@ CLEAN = (ROOT / "thresholds.yaml").read_text(encoding="utf-8")
 
 def checked(path):
     thresholds = read_thresholds(path)
-    check_thresholds(path, thresholds((ROOT / "claims").glob("test_*.py")), PAPER)
+    check_thresholds(path, thresholds, MEASURES, PAPER)
     return thresholds
 
 
@@ -93,3 +93,13 @@ def test_a_deep_or_huge_baseline_is_refused(tmp_path):
         file.truncate(10**8)
     with pytest.raises(InputError, match="too large"):
         read_baseline(path)
+
+
+def test_a_file_with_some_keys_is_laid_over_the_shipped_one(tmp_path):
+    own = "parity_drop: {gap: {below: -0.2}}\nparity_drop_in_french: {gap: {within: 0.1}}"
+    (tmp_path / "t.yaml").write_text(own)
+    ours, shipped = checked(tmp_path / "t.yaml"), checked(ROOT / "thresholds.yaml")
+    gap = ours.claims["parity_drop"].measures["gap"]
+    assert gap == shipped.claims["parity_drop"].measures["gap"].model_copy(update={"above": None, "below": -0.2})
+    assert ours.claims["parity_drop_in_french"].measures["gap"].within == 0.1
+    assert ours.claims["under_counts"] == shipped.claims["under_counts"]

@@ -103,7 +103,9 @@ def test_mode_classes(behaviour, classes):
     ],
 )
 def test_gates(behaviour, claim, why):
-    bad, good = (checks(planted.generations(one), THRESHOLDS.gates_of(claim), 0.95) for one in (behaviour, planted.low))
+    bad, good = (
+        checks(planted.generations(rule), THRESHOLDS.gates_of(claim), 0.95) for rule in (behaviour, planted.low)
+    )
     assert [why in clause for met, clause in bad if not met] == [True]
     assert all(met for met, _ in good)
 

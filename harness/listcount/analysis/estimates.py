@@ -63,7 +63,7 @@ class Estimate:
             return self._mapped(1, -other)
         size = max(len(self.pulls), len(other.pulls))
         both = np.array(
-            [np.pad(one.pulls, (0, size - len(one.pulls)), constant_values=np.nan) for one in (self, other)]
+            [np.pad(side.pulls, (0, size - len(side.pulls)), constant_values=np.nan) for side in (self, other)]
         )
         absent, (mine, theirs) = np.isnan(both), np.nan_to_num(both)
         together, scale = float(mine @ theirs), math.sqrt((mine @ mine) * (theirs @ theirs))
@@ -73,7 +73,7 @@ class Estimate:
         value = self.value - other.value
 
         def interval(level: float) -> tuple[float, float]:
-            (low, high), (other_low, other_high) = ((one.inner or one.interval)(level) for one in (self, other))
+            (low, high), (other_low, other_high) = ((side.inner or side.interval)(level) for side in (self, other))
             if not math.isfinite(value + low + high + other_low + other_high):
                 return low - other_high, high - other_low
             down, up = ((self.value - low, other_high - other.value), (high - self.value, other.value - other_low))
@@ -157,12 +157,12 @@ def mean(values: Floats, lists: Ints | None = None) -> Estimate:
 def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     """The ratio of two independent, positive estimates, as a difference of logarithms."""
 
-    def through(function: Callable[[float], float], one: Estimate) -> Estimate:
+    def through(function: Callable[[float], float], part: Estimate) -> Estimate:
         def interval(level: float) -> tuple[float, float]:
-            low, high = one.interval(level)
+            low, high = part.interval(level)
             return function(low), function(high)
 
-        return Estimate(function(one.value), one.n, interval)
+        return Estimate(function(part.value), part.n, interval)
 
     def log(value: float) -> float:
         return math.log(value) if value > 0 else -math.inf
@@ -197,17 +197,19 @@ def largest(estimates: Iterable[Estimate]) -> Estimate:
 
 @_carrying_unread
 def _largest(*several: Estimate) -> Estimate:
-    best = max(several, key=lambda one: -math.inf if math.isnan(one.value) else one.value)
+    best = max(several, key=lambda estimate: -math.inf if math.isnan(estimate.value) else estimate.value)
 
     def interval(level: float) -> tuple[float, float]:
         strict = 1 - (1 - level) / len(several)
-        return max(one.interval(strict)[0] for one in several), max(one.interval(level)[1] for one in several)
+        return max(estimate.interval(strict)[0] for estimate in several), max(
+            estimate.interval(level)[1] for estimate in several
+        )
 
     return Estimate(best.value, best.n, cache(interval))
 
 
 def smallest(estimates: Iterable[Estimate]) -> Estimate:
-    return -largest(-one for one in estimates)
+    return -largest(-estimate for estimate in estimates)
 
 
 @_carrying_unread
@@ -215,6 +217,6 @@ def reaching(estimate: Estimate, *rivals: Estimate) -> Estimate:
     """An estimate whose interval reaches as high as that of any rival, which might have been chosen in its place."""
 
     def interval(level: float) -> tuple[float, float]:
-        return estimate.interval(level)[0], max(one.interval(level)[1] for one in (estimate, *rivals))
+        return estimate.interval(level)[0], max(candidate.interval(level)[1] for candidate in (estimate, *rivals))
 
     return Estimate(estimate.value, estimate.n, interval)

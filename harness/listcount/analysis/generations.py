@@ -32,14 +32,14 @@ class Generations:
             np.arange(len(prompts)),
             np.array([prompt.condition for prompt in prompts]),
             np.array([prompt.length for prompt in prompts]),
-            np.array([math.nan if one["answer"] is None else one["answer"] for one in records], dtype=float),
-            np.array([one["truncated"] for one in records]),
-            np.array([one.get("form", "direct") for one in records], dtype=object),
-            np.array([one["item_tokens"] for one in records]),
+            np.array([math.nan if record["answer"] is None else record["answer"] for record in records], dtype=float),
+            np.array([record["truncated"] for record in records]),
+            np.array([record.get("form", "direct") for record in records], dtype=object),
+            np.array([record["item_tokens"] for record in records]),
             np.array([prompt.ask for prompt in prompts], dtype=object),
             np.array([prompt.items for prompt in prompts], dtype=object),
-            np.array([one["prompt"] for one in records], dtype=object),
-            np.array([one["text"] for one in records], dtype=object),
+            np.array([record["prompt"] for record in records], dtype=object),
+            np.array([record["text"] for record in records], dtype=object),
         )
 
     def __len__(self) -> int:

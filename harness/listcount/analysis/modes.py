@@ -73,6 +73,6 @@ class Modes(Strict):
         """Positive when some class holds one of these models and not another."""
         margins = [self.margins(answers) for answers in panel]
         return largest(
-            smallest([largest(one[name] for one in margins), largest(-one[name] for one in margins)])
+            smallest([largest(model[name] for model in margins), largest(-model[name] for model in margins)])
             for name in margins[0]
         )

@@ -15,8 +15,10 @@ def favourites(answers: Generations, modes: Modes) -> list[int]:
     """The commonest wrong mid-range integer on the even-numbered lists; then those that could truly be commoner."""
     integers, half = modes.mid_integers, answers.where(answers.id % 2 == 0).wrongs
     chosen = max(integers, key=lambda integer: int((half.answer == integer).sum()))
-    leads = {one: wrong_mass(answers, [one]) - wrong_mass(answers, [chosen]) for one in integers if one != chosen}
-    return [chosen, *(one for one, lead in leads.items() if lead.interval(modes.rival)[1] > 0)]
+    leads = {
+        rival: wrong_mass(answers, [rival]) - wrong_mass(answers, [chosen]) for rival in integers if rival != chosen
+    }
+    return [chosen, *(rival for rival, lead in leads.items() if lead.interval(modes.rival)[1] > 0)]
 
 
 def favourite_mass(stages: Sequence[Generations], modes: Modes) -> tuple[list[Estimate], list[Estimate]]:
@@ -26,7 +28,7 @@ def favourite_mass(stages: Sequence[Generations], modes: Modes) -> tuple[list[Es
     """
     *earlier, last = stages
     scored = (*earlier, last.where(last.id % 2 == 1))
-    masses = [[wrong_mass(one, [integer]) for one in scored] for integer in favourites(last, modes)]
+    masses = [[wrong_mass(stage, [integer]) for stage in scored] for integer in favourites(last, modes)]
     rises = [[after - before for before, after in pairwise(its)] for its in masses]
     return masses[0], [reaching(*step) for step in zip(*rises, strict=True)]
 
@@ -54,5 +56,7 @@ def overweight(answers: Generations, modes: Modes, chosen: Sequence[int], reject
         mentions = np.arange(sum(counts[length] for length in {*answers.by_length(), integer}))
         return proportion(mentions < counts[integer], mentions)
 
-    first, *rivals = (ratio(share(one, chosen), share(one, rejected)) - 1 for one in favourites(answers, modes))
-    return -reaching(-reaching(first, *rivals), *(-one for one in rivals))
+    first, *rivals = (
+        ratio(share(candidate, chosen), share(candidate, rejected)) - 1 for candidate in favourites(answers, modes)
+    )
+    return -reaching(-reaching(first, *rivals), *(-rival for rival in rivals))

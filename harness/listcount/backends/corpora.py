@@ -76,10 +76,12 @@ def _text(value: Any, field: str) -> str:
         if keys := [key for key in TEXT_KEYS if key in value]:
             return _text(next((value[key] for key in keys if value[key]), None), field)
         raise ValueError(f"its field {field} has the keys {', '.join(value)}, and none of {', '.join(TEXT_KEYS)}.")
-    if not all(isinstance(one, dict) for one in value):
+    if not all(isinstance(part, dict) for part in value):
         raise ValueError(f"its field {field} is a list, but not of messages.")
-    if any(one.get("type") == "text" and "text" in one and "role" not in one for one in value):  # parts of one message
-        return "\n".join(one.get("text") or "" for one in value)
+    if any(
+        part.get("type") == "text" and "text" in part and "role" not in part for part in value
+    ):  # parts of one message
+        return "\n".join(part.get("text") or "" for part in value)
     return _text(value[-1], field)
 
 

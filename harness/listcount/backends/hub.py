@@ -102,16 +102,16 @@ def delete_download(weights: Weights) -> None:
     if weights.download:
         cache = hf.scan_cache_dir()
         ours = [
-            one
+            revision
             for repo in cache.repos
-            for one in repo.revisions
-            if (repo.repo_id, one.commit_hash) == (weights.source.name, weights.id)
+            for revision in repo.revisions
+            if (repo.repo_id, revision.commit_hash) == (weights.source.name, weights.id)
         ]
         fetched = [
             file
-            for one in ours
-            for file in one.files
-            if str(file.file_path.relative_to(one.snapshot_path)) in weights.download
+            for revision in ours
+            for file in revision.files
+            if str(file.file_path.relative_to(revision.snapshot_path)) in weights.download
         ]
         cache.delete_files(*fetched).execute()
 

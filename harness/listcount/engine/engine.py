@@ -38,7 +38,7 @@ class Engine:
     def device(self) -> str:
         """Such as "NVIDIA H100 + cpu"."""
         used = dict.fromkeys(weight.device for weight in self.network.parameters())
-        return " + ".join(torch.cuda.get_device_name(one) if one.type == "cuda" else "cpu" for one in used)
+        return " + ".join(torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu" for device in used)
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -114,7 +114,7 @@ class Engine:
         chances, rows = lens.lens(self.network, states[:, 0], tokens).mT, lens.unembeddings(self.network, tokens)
         shifts = lens.logit_shifts(self.network, states[:, 1:], states[:, 0, -1], rows[:, 1] - rows[:, 0])
         found = torch.cat([chances, shifts], dim=1).tolist()
-        return [dict(zip(("right", "wrong", *STREAMS[1:]), one, strict=True)) for one in found]
+        return [dict(zip(("right", "wrong", *STREAMS[1:]), trace, strict=True)) for trace in found]
 
     def cosines(self, tokens: list[int]) -> NDArray[np.float32]:
         rows = torch.nn.functional.normalize(lens.unembeddings(self.network, torch.tensor(tokens)), dim=-1)

@@ -33,7 +33,7 @@ def _key(identity: str, version: int) -> str:
 
 def _without_reading(corpus: Corpus, identity: str, store: Store, compute: bool, download: bool) -> Counted | None:
     """The cached counts, or why this run gets none. None if it is to count them."""
-    cached = {one["key"]: one["counts"] for one in store.model_store("corpora").read("counts")}
+    cached = {record["key"]: record["counts"] for record in store.model_store("corpora").read("counts")}
     current, older = (cached.get(_key(identity, version)) for version in (VERSION, 1))
     allowed = compute and (download or corpora.is_local(corpus))
     able = allowed and find_spec("datasets") and os.access(store.root, os.W_OK)

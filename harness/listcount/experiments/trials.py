@@ -37,10 +37,10 @@ class Sweep:
         """For each list, an unchanged rerun and then its edits. In bf16 a rerun can differ from the first answer."""
         rows = []
         for id_ in self.lists.id.tolist():
-            one = self.records[id_]
-            context = digest(f"{one['prompt']}{one['tokens'][: one['position']]}".encode())
+            record = self.records[id_]
+            context = digest(f"{record['prompt']}{record['tokens'][: record['position']]}".encode())
             edits = [UNCHANGED, *self.edits(id_)]
-            rows.append([Trial(f"{context} {edit.key}", one, edit, self.vectors) for edit in edits])
+            rows.append([Trial(f"{context} {edit.key}", record, edit, self.vectors) for edit in edits])
         return rows
 
 

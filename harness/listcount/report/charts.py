@@ -20,8 +20,8 @@ def titled(axes: Sketch, model: ModelResult, title: str, **settings: Any) -> Non
 
 
 def intervals(axes: Sketch, estimates: dict[str, Estimate], level: float, shift: float = 0, **style: Any) -> None:
-    values = np.array([one.value for one in estimates.values()])
-    reach = np.abs(np.array([one.interval(level) for one in estimates.values()]).T - values)
+    values = np.array([estimate.value for estimate in estimates.values()])
+    reach = np.abs(np.array([estimate.interval(level) for estimate in estimates.values()]).T - values)
     axes.errorbar(values, np.arange(len(values)) + shift, xerr=reach, markersize=4, **style)
     axes.axvline(0, color="grey", linewidth=1)
     axes.set_yticks(np.arange(len(values)), list(estimates))
@@ -64,16 +64,16 @@ def gap_by_ask(axes: Sketch, model: ModelResult) -> None:
     others = {name: model.get(name) for name in ("tool_frame", "warehouse", "filler", "enumerated")}
     asks = {"default": model.get("brackets"), **model.get("paraphrased"), **others}
     gaps = {
-        f"{name} (unreadable)" if unreadable(one, model.rules.gates) else name: gap(one)
-        for name, one in asks.items()
-        if one
+        f"{name} (unreadable)" if unreadable(answers, model.rules.gates) else name: gap(answers)
+        for name, answers in asks.items()
+        if answers
     }
     intervals(axes, gaps, model.rules.confidence.holds, fmt="o")
     titled(axes, model, "Gap by ask", xlabel=GAP)
 
 
 def gap_by_stage(axes: Sketch, model: ModelResult, results: Results) -> None:
-    stages = {stage: gap(one.get("words")) for stage, one in results.stages(model).items()}
+    stages = {stage: gap(checkpoint.get("words")) for stage, checkpoint in results.stages(model).items()}
     intervals(axes, stages, model.rules.confidence.holds, fmt="o")
     titled(axes, model, "Gap by stage", xlabel=GAP)
 

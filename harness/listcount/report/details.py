@@ -27,7 +27,7 @@ class Compared:
         if self.own_figure:
             ends = np.ravel([] if self.measure.paper is None else self.measure.paper).tolist()
         else:
-            ends = [end for one in self.threshold.paper.values() for end in one.range or [one.value]]
+            ends = [end for figure in self.threshold.paper.values() for end in figure.range or [figure.value]]
         return (min(ends), max(ends)) if ends else None
 
     @property
@@ -68,7 +68,9 @@ class Compared:
 
 def compared(row: ClaimResult, results: Results) -> list[Compared]:
     thresholds = results.thresholds.claims[row.id].measures if row.measures else {}
-    return [Compared(one, thresholds[one.name.partition("[")[0]], row.scope == "paper") for one in row.measures]
+    return [
+        Compared(measure, thresholds[measure.name.partition("[")[0]], row.scope == "paper") for measure in row.measures
+    ]
 
 
 def assumptions(row: ClaimResult, results: Results) -> list[Choice]:
@@ -90,5 +92,7 @@ def samples(row: ClaimResult, results: Results) -> list[dict[str, Any]]:
                     read = f"{answers.answer[at]:.0f}" if answers.answered[at] else "no integer"
                     facts = {"model": model.name, "prompt": answers.prompt[at], "length": answers.length[at]}
                     its_round.append(facts | {"text": shown, "read": "cut off" if answers.truncated[at] else read})
-    distinct = {(one["model"], one["prompt"], one["text"]): one for its_round in rounds for one in its_round}
+    distinct = {
+        (sample["model"], sample["prompt"], sample["text"]): sample for its_round in rounds for sample in its_round
+    }
     return list(distinct.values())[: max(SAMPLES, len(row.models))]

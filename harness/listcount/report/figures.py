@@ -33,7 +33,7 @@ def save(results: Results, folder: Path) -> list[Drawn]:
             raise
         except Exception as error:  # no figure is worth the verdicts
             results.notes.append(f"The figure {name} could not be drawn: {one_line(error)}.")
-    for path in {*folder.glob("*.svg")} - {folder / one.file for one in drawn}:
+    for path in {*folder.glob("*.svg")} - {folder / figure.file for figure in drawn}:
         if MARK.encode() in path.read_bytes():
             path.unlink()
     return drawn

@@ -20,21 +20,21 @@ def plots(results: Results) -> Iterator[tuple[str, Callable[[Sketch], None]]]:
     groups: dict[str, list[Line]] = defaultdict(list)
     for row in results.rows:
         own, gated = row.scope == "paper", not all(gate.met for gate in row.gates)
-        for one in compared(row, results) if not gated else ():
-            if one.paper and None not in (one.measure.value, one.measure.low, one.measure.high):
-                title = (row.section if own else row.subject) + (", ratios" if one.paper[1] > 1 else "")
+        for shown in compared(row, results) if not gated else ():
+            if shown.paper and None not in (shown.measure.value, shown.measure.low, shown.measure.high):
+                title = (row.section if own else row.subject) + (", ratios" if shown.paper[1] > 1 else "")
                 model = f" · {row.subject}" if own and row.subject != PANEL else ""
-                groups[title].append((f"{row.id} · {one.measure.name}{model}", one))
+                groups[title].append((f"{row.id} · {shown.measure.name}{model}", shown))
     for title, lines in groups.items():
-        measures = list(dict.fromkeys(id(one.threshold) for _, one in lines))
+        measures = list(dict.fromkeys(id(shown.threshold) for _, shown in lines))
         lines.sort(key=lambda line: measures.index(id(line[1].threshold)))  # the models of a measure together
         yield f"forest-{re.sub('[, ]+', '_', title.lower())}", partial(plot, title=title[-60:], lines=lines)
 
 
 def plot(axes: Sketch, title: str, lines: list[Line]) -> None:
     labels, places = [label for label, _ in lines], np.arange(len(lines))
-    value, low, high = np.array([[one.measure.value, one.measure.low, one.measure.high] for _, one in lines]).T
-    first, last = np.array([one.paper for _, one in lines]).T
+    value, low, high = np.array([[shown.measure.value, shown.measure.low, shown.measure.high] for _, shown in lines]).T
+    first, last = np.array([shown.paper for _, shown in lines]).T
     paper = "the paper" if lines[0][1].own_figure else "the paper, on its own models"
     axes.hlines(places, first, last, color="#f3c98b", linewidth=7)
     axes.plot([*first, *last], [*places, *places], "|", color="#b36200", markersize=8, label=paper)

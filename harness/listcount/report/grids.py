@@ -62,5 +62,5 @@ def unrun(results: Results) -> list[Unrun]:
 
 def _waits_for(name: str, row: ClaimResult, results: Results) -> bool:
     done = results.models[name].status.done if name in results.models else []
-    undone = any(one not in Corpora.model_fields and one not in done for one in row.evidence)
-    return (name in row.models and undone) or name in [f"{one} corpus" for one in row.evidence]
+    undone = any(needed not in Corpora.model_fields and needed not in done for needed in row.evidence)
+    return (name in row.models and undone) or name in [f"{needed} corpus" for needed in row.evidence]

@@ -39,7 +39,9 @@ def _lines(results: Results) -> Iterator[str]:
     yield f"\n{', '.join(f'{mark} {verdict}' for verdict, mark in MARKS.items())}, ≠ magnitude differs, ⚑ failed audit"
     if lacking := unrun(results):
         yield "\n### Not run\n"
-        yield from (f"- **{text(one.name)}** ({len(one.claims)} claims): {text(one.need)}" for one in lacking)
+        yield from (
+            f"- **{text(missing.name)}** ({len(missing.claims)} claims): {text(missing.need)}" for missing in lacking
+        )
     yield f"\nTo reproduce: {text(results.provenance['command'])}"
 
 

@@ -41,7 +41,7 @@ class ModelResult:
 
     def answers_for(self, experiments: list[str]) -> list[Generations]:
         done = [experiment for experiment in experiments if experiment in self.status.done]
-        return [one for _, one in self.evidence.answers(done)] if self.evidence else []
+        return [answers for _, answers in self.evidence.answers(done)] if self.evidence else []
 
     @cached_property
     def answer_sets(self) -> list[Generations]:
@@ -154,7 +154,7 @@ class Results:
 
     @property
     def synthetic(self) -> list[str]:
-        return [one.name for one in self.ran if any(made.synthetic for made in one.status.manifests)]
+        return [model.name for model in self.ran if any(made.synthetic for made in model.status.manifests)]
 
     @property
     def cautions(self) -> list[str]:
@@ -177,13 +177,21 @@ class Results:
     def stages(self, model: ModelResult) -> dict[str, ModelResult]:
         """A model's checkpoints by stage, as far as they answered the common words."""
         line = {stage: self.models.get(name) for stage, name in model.model.partners.items()} | {"final": model}
-        return {stage: one for stage, one in line.items() if one and one.get("words") and not one.unreadable}
+        return {
+            stage: checkpoint
+            for stage, checkpoint in line.items()
+            if checkpoint and checkpoint.get("words") and not checkpoint.unreadable
+        }
 
     def failed_audits(self, row: ClaimResult) -> list[ClaimResult]:
         return [audit for audit in self.audits_of(row) if audit.verdict == "contradicted"]
 
     def audits_of(self, row: ClaimResult) -> list[ClaimResult]:
-        return [one for one in self.rows if row.id in one.bears_on and one.subject == row.subject and not one.skipped]
+        return [
+            audit
+            for audit in self.rows
+            if row.id in audit.bears_on and audit.subject == row.subject and not audit.skipped
+        ]
 
     @property
     def findings(self) -> list[ClaimResult]:
@@ -203,7 +211,7 @@ class Results:
         """What makes the run fail, besides a failed claim."""
         found = [] if self.finished else ["The run was stopped early."]
         required = self.settings.wanted if self.settings.named or not self.judging else []
-        if failed := [one.name for one in self.lacking if one.name in required or one.status.crashed]:
+        if failed := [model.name for model in self.lacking if model.name in required or model.status.crashed]:
             found.append(f"Could not run {', '.join(failed)}.")
         elif self.rows and all(row.skipped for row in self.rows):
             found.append("Every selected claim was skipped, so nothing was judged.")

@@ -66,12 +66,12 @@ class ModelStore:
     def whole(self, kind: str) -> list[Record]:
         """The records, less those whose array is lost."""
         records = self.read(kind)
-        lost = {name for name in {one.get("array") for one in records} if name and self.array(name) is None}
+        lost = {name for name in {record.get("array") for record in records} if name and self.array(name) is None}
         return [record for record in records if record.get("array") not in lost]
 
     def add(self, kind: str, records: list[Record]) -> None:
         if records:
-            files.put(self.folder / kind, "".join(f"{json.dumps(one)}\n" for one in records).encode(), ".jsonl")
+            files.put(self.folder / kind, "".join(f"{json.dumps(record)}\n" for record in records).encode(), ".jsonl")
 
     def add_array(self, array: NDArray[Any]) -> str:
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
@@ -102,7 +102,7 @@ class ModelStore:
 
     def manifests(self) -> list[Manifest]:
         found = [Manifest(**record) for record in self.all("manifests")]
-        return [migration.upgraded_manifest(one) if migration.is_old(one) else one for one in found]
+        return [migration.upgraded_manifest(manifest) if migration.is_old(manifest) else manifest for manifest in found]
 
     @property
     def old_manifest(self) -> Manifest | None:
