@@ -1,13 +1,14 @@
 # Every number that a verdict depends on. docs/verdicts.md explains the keys.
 # Under `paper` are the paper's figures; everything else is our choice.
 # `negligible` is the smaller of 0.10 and half the paper's smallest effect, or 0.05 where the
-# paper gives no figure. `tolerance` allows for our word pools not being the paper's.
+# paper gives no figure. There, `weakest` keeps our bound from contradicting it.
+# `tolerance` allows for our word pools not being the paper's.
 
 rules:
-  confidence: {holds: 0.95, contradicted: 0.99, equivalent: 0.90, agrees: 0.95}
+  confidence: {holds: 0.95, contradicted: 0.99, equivalent: 0.93, agrees: 0.95}
   gates: {answered: 0.75, cut_off: 0.20}  # for every claim, unless it sets its own
   modes:
-    oscillation_top_answer: &oscillation_top_answer 0.667  # one answer on this share of long lists is no oscillation
+    near_evens: &near_evens 0.33                           # a guess gives 0.25, and the paper's Mistral at least 0.37
     under_count: &under_count 0.8                          # share of wrongs that are too low
     collapse: &collapse 0.5                                # share of long lists that get one answer
     mid_range: [7, 13]
@@ -15,11 +16,24 @@ rules:
     rival: 0.99                                            # confidence to rule an integer out as the favourite
     concentrated: &concentrated 0.5                        # neighbour mass from which the rule predicts recovery
     near_null: &near_null 0.10                             # a fix rate below this is no recovery
+  premises:                           # what the estimate must reach
+    has_drop: 0.05                    # the least of the measures of parity_drop, each counted from its bound
+    makes_errors: 0.035               # error rate on words or on random strings: the smallest advantage of interest
+    fails_when_asked_directly: 0.10   # error rate under the best paraphrase: the smallest lift of interest
+    counts_even_lists: 0.20           # accuracy at 10, 12 and 14
+    counts_even_items: 0.50           # accuracy on even numbers of two-word items
+    tracks_length: 0.50               # correlation of answers with lengths
+    fails_at_odd: 0.01                # error rate
+    fails_at_cliff: 0.01              # error rate
+    lever_recovers: *near_null        # held-out fix rate
+    something_recovers: *near_null    # held-out fix rate
 
 # Error modes
 
 modes_differ:
-  split: {above: 0.0, negligible: 0.05}
+  parity: {above: 0.0, negligible: 0.03}
+  too_low: {above: *under_count, negligible: 0.075}
+  gap: {below: 0.17, negligible: 0.0}  # halfway from the paper's weakened gap of 0.10 to its least parity gap
 
 parity_drop:
   gap:
@@ -31,13 +45,17 @@ parity_drop:
       qwen_32b: {range: [0.24, 0.40], n: 600}
       r1_distill: {range: [0.24, 0.40], n: 600}
       gemma_27b: {value: 0.25, n: 600}
-  rebound: {above: 0.0, negligible: 0.05}
-  top_answer: {below: *oscillation_top_answer, negligible: 0.0}
+  near_evens: &lands_on_evens {above: *near_evens, negligible: 0.03}
+  beyond_ceiling: &beyond_ceiling {above: 0.0, negligible: 0.10}
+  beyond_decline: &beyond_decline {above: 0.0, negligible: 0.03, margin: true}
 
 parity_drop_weakens_at_72b:
   gap_lost: {above: 0.0, negligible: 0.07}
-  even_neighbours_lost: {above: 0.0, negligible: 0.05}
+  even_neighbours_lost: {above: 0.0, negligible: 0.05, weakest: 0.0}
   gap_72b:
+    above: -0.05  # not inverted
+    negligible: 0.0
+    margin: true
     tolerance: 0.05
     paper:
       panel: {value: 0.10, n: 600}
@@ -48,12 +66,13 @@ no_parity_drop:
 
 mid_range_concentration:
   gates: {wrongs: 20}
-  top_wrongs: {above: 0.43, negligible: 0.05}  # 3/7: wrongs spread evenly over the mid-range give no more
+  top_wrongs: {above: 0.231, negligible: 0.04}  # 3 of 13 lengths; the paper's OLMo has 0.28 on one alone
 
 inverted_gap:
   gap:
     below: 0.0
     negligible: 0.10
+    weakest: 0.0
     tolerance: 0.05
     paper:
       gemma_9b: {value: -0.30, n: 600}
@@ -63,6 +82,7 @@ under_counts:
   too_low:
     above: *under_count
     negligible: 0.075
+    weakest: 0.5
     tolerance: 0.05
     paper:
       olmo_32b: {range: [0.95, 0.99]}
@@ -91,12 +111,12 @@ adjacent_cells_separate:
   signed_error: {}
 
 fixed_answer_collapse:
-  top_answer: {above: *collapse, negligible: 0.05}
+  top_answer: {above: *collapse, negligible: 0.05, weakest: 0.3}
 
 lineage_over_scale:
   gap_over_olmo: {above: 0.0, negligible: 0.10}
-  r1_keeps_parity: {above: 0.0, negligible: 0.05}
-  gemma_9b_changes_class: {above: 0.0, negligible: 0.05}
+  r1_keeps_parity: {above: 0.0, negligible: 0.03}
+  gemma_9b_changes_class: {above: 0.0, negligible: 0.03}
 
 audit_repetition_penalty:
   gates: {beats_chance: true}
@@ -150,7 +170,7 @@ items_not_chunks:
   filler_effect: {}
 
 odd_chunks_fall_on_even:
-  neither: {above: 0.5, negligible: 0.10}
+  neither: {above: 0.5, negligible: 0.10, weakest: 0.33}
   twelve_for_eleven:
     tolerance: 0.05
     paper:
@@ -254,16 +274,16 @@ true_probe_beats_emitted:
 
 probe_contrast_cleanest_in_qwen:
   gates: {size: 20, wrongs: 20}
-  lead: {above: 0.0, negligible: 0.05}
+  lead: {above: 0.0, negligible: 0.05, weakest: 0.0}
 
 probe_interpolates:
   gates: {size: 20}
-  left_out: {above: 0.333, negligible: 0.05}  # a guess among the count and its two neighbours
+  left_out: {above: 0.333, negligible: 0.05, weakest: 0.1}  # a guess among the count and its two neighbours
 
 probe_does_not_extrapolate:
   gates: {size: 20}
-  beyond: {below: 0.5, negligible: 0.05}
-  drop: {above: 0.0, negligible: 0.10}  # a probe that fails everywhere shows nothing
+  beyond: {below: 0.5, negligible: 0.05, weakest: 0.85}
+  drop: {above: 0.0, negligible: 0.10, weakest: 0.0}  # a probe that fails everywhere shows nothing
 
 audit_probe_beats_untrained:
   gates: {size: 20}
@@ -277,6 +297,11 @@ audit_probe_reads_items:
   advantage: {above: 0.0, negligible: 0.10}
   probe: {}
   token_count: {}
+
+audit_probe_at_deciding_digit:
+  gates: {size: 20, wrongs: 20}
+  contrast: {above: 0.0, negligible: 0.045}
+  emitted: {}
 
 # Read-out
 
@@ -294,21 +319,27 @@ forced_digit_prefers_even:
 
 late_overwrite:
   gates: {lists: 10}
-  overwritten: {above: 0.0, negligible: 0.05}
+  lead: {above: 0.01, negligible: 0.04, weakest: 0.0}  # in probability
+  overwritten: {above: 0.01, negligible: 0.04, weakest: 0.0}
 
 mlp_writes_the_error:
   gates: {lists: 10}
-  mlp: {above: 0.0, negligible: 0.05}  # in logits
-  over_attention: {above: 0.0, negligible: 0.05}
+  mlp: {above: 0.0, negligible: 0.05, weakest: 0.0}  # in logits
+  over_attention: {above: 0.0, negligible: 0.05, weakest: 0.0}
 
 adjacent_digits_aligned:
-  adjacent: {above: 0.5, negligible: 0.0}  # "highly"
+  adjacent: {above: 0.5, negligible: 0.0, weakest: 0.0}  # "highly"
   lead_of_1_2: {above: 0.0, negligible: 0.0}
   cosine_1_2:
     tolerance: 0.01  # no word pool is involved
     paper:
       qwen_32b: {value: 0.865}
   distant: {}
+
+audit_readout_beats_controls:
+  gates: {lists: 10}
+  lead: {above: 0.0, negligible: 0.05}
+  mlp: {above: 0.0, negligible: 0.05}
 
 # Interventions. One fix is clearly more than none, so a fix rate must be clearly above 0.03, and reach 0.10.
 
@@ -338,6 +369,7 @@ reverse_half_gemma_below_qwen:
     tolerance: 0.05
     paper:
       panel: {value: 0.055, error: 0.022}
+  rule_fit: {}  # whether our reading of the concentration rule fits the models that the paper drew it from
 
 scale_sweep_trades_parity:
   trade: {above: 0.0, negligible: 0.036}
@@ -395,8 +427,9 @@ mistral_parity_cliff:
     tolerance: 0.05
     paper:
       mistral_24b: {value: 0.28, n: 600}
-  rebound: {above: 0.0, negligible: 0.05}
-  top_answer: {below: *oscillation_top_answer, negligible: 0.0}
+  near_evens: *lands_on_evens
+  beyond_ceiling: *beyond_ceiling
+  beyond_decline: *beyond_decline
   neighbour_mass:
     below: *concentrated
     negligible: 0.065
@@ -419,6 +452,10 @@ audit_lever_after_norm:
   lead: {above: 0.0, negligible: 0.07}
   gemma_fix_rate: {}
 
+audit_lever_at_cliff:
+  gates: {lists: 10}
+  fix_rate: {above: 0.03, negligible: 0.07}
+
 audit_lever_beats_noise:
   gates: {lists: 10}
   advantage: {above: 0.0, negligible: 0.05}
@@ -435,6 +472,9 @@ base_has_parity_drop:
     paper:
       qwen_32b_base: {value: 0.47, error: 0.069}  # [0.33, 0.60]
       qwen_14b_base: {value: 0.22, error: 0.084}  # [0.05, 0.38]
+  # On 20 lists a length, these two can only exclude a model that plainly lacks them.
+  near_evens: {above: *near_evens, negligible: 0.03, weakest: 0.1, estimate_only: true}
+  beyond_ceiling: &more_than_a_step {above: 0.01, negligible: 0.0, estimate_only: true}
 
 tuning_widens_gap:
   widening: {above: 0.0, negligible: 0.10}
@@ -462,11 +502,12 @@ tuning_raises_even_mass:
 olmo_base_prefers_small:
   gates: {wrongs: 20, beats_chance: true}
   gap: {within: 0.15, negligible: 0.10}  # from 0.10, base_has_parity_drop can hold
-  small_lead: {above: 0.0, negligible: 0.05}
+  small_lead: {above: 0.0, negligible: 0.05, weakest: 0.0}
 
 olmo_concentration_grows:
   gates: {wrongs: 20}
   rise: {above: 0.0, negligible: 0.05}
+  dpo_lead: {below: 0.20, negligible: 0.0, margin: true}  # "still mixed"; the paper's whole mass there is 0.17
   base:
     tolerance: 0.05
     paper:
@@ -489,13 +530,11 @@ corpus_frequency_fades:
   overall:
     above: 0.0
     negligible: 0.10
-    sampled: false
     tolerance: 0.05
     paper:
       olmo_32b: {value: 0.66, n: 13}
   long:
     within: 0.33  # half of the overall correlation
-    sampled: false
     tolerance: 0.05
     paper:
       olmo_32b: {value: -0.12, n: 8}
@@ -506,7 +545,7 @@ preference_mix_neutral:
 
 neighbour_mass_tracks_errors:
   gates: {wrongs: 20}
-  lead: {above: 0.0, negligible: 0.10, sampled: false}
+  lead: {above: 0.0, negligible: 0.10}
   qwen:
     tolerance: 0.05
     paper:
@@ -531,6 +570,7 @@ paraphrases_keep_drop:
       gemma_27b: {range: [0.27, 0.33], n: 120}
       qwen_14b: {range: [0.38, 0.52], n: 120}
       qwen_32b: {range: [0.80, 0.92], n: 120}
+  beyond_ceiling: *more_than_a_step
 
 enumeration_removes_failures:
   even:
@@ -549,8 +589,15 @@ enumeration_removes_failures:
       qwen_32b: {range: [0.98, 1.00], n: 60}
       gemma_27b: {range: [0.98, 1.00], n: 60}
       olmo_32b: {value: 0.97, n: 60}
+  gap:
+    within: 0.10
+    tolerance: 0.05
+    paper:
+      qwen_32b: {value: 0.0, n: 120}
+      gemma_27b: {value: 0.0, n: 120}
+      olmo_32b: {value: 0.03, n: 120}
   lift: {above: 0.0, negligible: 0.10}
-  floor: {below: 0.33, negligible: 0.05}
+  floor: {below: 0.33, negligible: 0.05, weakest: 0.5}
 
 tool_frame_keeps_drop:
   gap:
@@ -560,7 +607,8 @@ tool_frame_keeps_drop:
     paper:
       qwen_32b: {value: 0.90, n: 120}
       gemma_27b: {value: 0.20, n: 120}
-  near_evens: {above: 0.5, negligible: 0.05}
+  near_evens: *lands_on_evens
+  beyond_ceiling: *more_than_a_step
   control:
     tolerance: 0.05
     paper:
@@ -574,6 +622,7 @@ warehouse_keeps_gap:
     tolerance: 0.05
     paper:
       gemma_27b: {value: 0.23, n: 120}
+  beyond_ceiling: *more_than_a_step
 
 warehouse_collapses:
   fall: {above: 0.0, negligible: 0.10}
@@ -590,6 +639,5 @@ warehouse_collapses:
       qwen_32b: {value: 0.13, n: 120}
 
 audit_parity_rebounds:
-  gates: {answered: 0.0, cut_off: 1.0}  # the audited claims have their own, on just their asks
   rebound: {above: 0.0, negligible: 0.05}
-  top_answer: {below: *oscillation_top_answer, negligible: 0.0}
+  top_answer: {below: 0.667, negligible: 0.0}  # one answer on this share of long lists is no oscillation

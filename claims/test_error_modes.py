@@ -3,34 +3,47 @@
 from listcount import claim
 from listcount.analysis.behaviour import (
     accuracy,
+    beyond_ceiling,
+    beyond_decline,
     gap,
     on_even_neighbours,
-    rebound,
+    on_near_evens,
     signed_error,
     too_high,
     too_low,
     top_share,
 )
+from listcount.analysis.estimates import smallest
 from listcount.errors import NotApplicable
 from listcount.paper import CORE, PARITY
-from listcount.protocol.schema import LONG
+from listcount.protocol.schema import LONG, ODD
 
 
 @claim(across=CORE)
 def test_modes_differ(generations, modes, expect):
-    """The models' wrong answers fall into different mode classes."""
-    expect(split=modes.split(generations.values()))
+    """Four models have the odd-to-even drop, while OLMo and Llama under-count and lack it."""
+    others = {name: generations[name] for name in ("olmo_32b", "llama_70b")}
+    expect(
+        parity={name: modes.parity(generations[name]) for name in PARITY},
+        too_low={name: too_low(answers) for name, answers in others.items()},
+        gap={name: gap(answers) for name, answers in others.items()},
+    )
 
 
 @claim(over=PARITY)
 def test_parity_drop(generations, expect):
-    """Long lists are counted better at even lengths than at odd ones, and accuracy goes up and down."""
-    expect(gap=gap(generations), rebound=rebound(generations), top_answer=top_share(generations.at(LONG)))
+    """Long lists are counted better at even lengths, and odd ones slip to nearby even integers: no mere ceiling."""
+    expect(
+        gap=gap(generations),
+        near_evens=on_near_evens(generations.at(ODD)),
+        beyond_ceiling=beyond_ceiling(generations),
+        beyond_decline=beyond_decline(generations),
+    )
 
 
 @claim(across=["qwen_72b", "qwen_14b", "qwen_32b"])
 def test_parity_drop_weakens_at_72b(generations, expect):
-    """Qwen 72B has a smaller gap than the smaller Qwens, and fewer of its wrongs are even neighbours."""
+    """Qwen 72B has a smaller gap than the smaller Qwens, but no inverted one, and fewer even neighbours as wrongs."""
     large = generations.pop("qwen_72b")
     expect(
         gap_lost={name: gap(small) - gap(large) for name, small in generations.items()},
@@ -49,7 +62,7 @@ def test_no_parity_drop(generations, expect):
 
 @claim(over=["olmo_32b"])
 def test_mid_range_concentration(generations, modes, expect):
-    """Wrong answers pile up on a few mid-range integers."""
+    """A few mid-range integers take more of the wrong answers than an even spread would give them."""
     expect(top_wrongs=top_share(generations.wrongs, among=modes.mid_integers, few=modes.few))
 
 
@@ -91,12 +104,12 @@ def test_lineage_over_scale(generations, modes, expect):
     olmo, gemma, qwen, r1, small_gemma = generations.values()
     expect(
         gap_over_olmo={"gemma_27b": gap(gemma) - gap(olmo), "qwen_32b": gap(qwen) - gap(olmo)},
-        r1_keeps_parity=modes.both_parity(qwen, r1),
-        gemma_9b_changes_class=modes.split([gemma, small_gemma]),
+        r1_keeps_parity=smallest([modes.parity(qwen), modes.parity(r1)]),
+        gemma_9b_changes_class=smallest([modes.parity(gemma), -modes.parity(small_gemma)]),
     )
 
 
-@claim(over=PARITY, audits=["parity_drop"])
+@claim(over=PARITY, premises=["has_drop"], audits=["parity_drop"])
 def test_audit_repetition_penalty(own_settings, expect):
     """The gap is the same under the checkpoint's own generation settings, such as a repetition penalty."""
     if not own_settings:

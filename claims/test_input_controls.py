@@ -5,7 +5,7 @@ from listcount.analysis.behaviour import accuracy, chunk_counts, gap, token_rati
 from listcount.paper import CORE, PARITY
 
 
-@claim(over=CORE)
+@claim(over=CORE, premises=["makes_errors"])
 def test_random_strings_easier(generations, expect):
     """Random strings are counted more accurately than common words."""
     expect(advantage=accuracy(generations["random_strings"]) - accuracy(generations["common_words"]))
@@ -18,18 +18,18 @@ def test_random_strings_token_load(generations, expect):
     expect(ratio=token_ratio(longest["random_strings"], longest["common_words"]))
 
 
-@claim(over=["qwen_32b"])
+@claim(over=["qwen_32b"], optional=["filler", "brackets"])
 def test_items_not_chunks(multi_word, filler, brackets, expect):
     """With an even number of two-word items, most answers count the items and few count the words."""
     even = multi_word.where(multi_word.length % 2 == 0)
     expect(
         items=accuracy(even),
         chunks=even.share(even.answer == chunk_counts(even)),
-        filler_effect=accuracy(filler) - accuracy(brackets),
+        filler_effect=accuracy(filler) - accuracy(brackets) if filler and brackets else {},
     )
 
 
-@claim(over=["qwen_32b"])
+@claim(over=["qwen_32b"], premises=["counts_even_items"])
 def test_odd_chunks_fall_on_even(multi_word, expect):
     """With an odd number of two-word items, most answers are an even integer that is neither count."""
     odd, eleven = multi_word.where(multi_word.length % 2 == 1), multi_word.at(11)
@@ -39,7 +39,7 @@ def test_odd_chunks_fall_on_even(multi_word, expect):
     )
 
 
-@claim(over=CORE, audits=["parity_drop", "random_strings_easier"])
+@claim(over=CORE, premises=["makes_errors"], audits={"parity_drop": ["gap"], "random_strings_easier": ["advantage"]})
 def test_audit_second_pool(second_pool, generations, case, modes, thresholds, expect):
     """On other words and strings, random strings are still easier, and a model with the parity drop keeps its gap."""
     words, classes = second_pool["common_words"], modes.classes(generations, thresholds.rules.confidence.holds)

@@ -7,11 +7,11 @@ from listcount.paper import CORE
 AUDITED = ["probe_recovers_count", "probe_on_wrong_beats_baselines", "true_probe_beats_emitted", "probe_interpolates"]
 
 
-@claim(over=CORE)
+@claim(over=CORE, optional=["transfer"])
 def test_probe_recovers_count(probes, transfer, expect):
     """A linear probe reads the count from the last layer accurately, and better than the model states it."""
     probe, model = probes.accuracy(), accuracy(probes.lists)
-    expect(probe=probe, over_model=probe - model, model=model, transfer=transfer)
+    expect(probe=probe, over_model=probe - model, model=model, transfer=transfer or {})
 
 
 @claim(over=CORE)
@@ -30,7 +30,7 @@ def test_probe_on_wrong_beats_baselines(probes, expect):
 
 @claim(over=CORE)
 def test_probe_errors_independent(probes, expect):
-    """Whether the probe is right is independent of whether the model is."""
+    """A right probe with a wrong answer is about as common as the product of their two rates predicts."""
     expect(dependence=probes.dependence())
 
 
@@ -59,11 +59,17 @@ def test_probe_does_not_extrapolate(probes, expect):
     expect(beyond=probes.accuracy("beyond"), drop=probes.accuracy() - probes.accuracy("beyond"))
 
 
-@claim(over=CORE, audits=AUDITED)
-def test_audit_probe_beats_untrained(probes, untrained_probes, expect):
-    """The probe does better than on the same architecture with random weights."""
-    trained, untrained = probes.accuracy(), untrained_probes.accuracy()
-    expect(advantage=trained - untrained, trained=trained, untrained=untrained, token_count=probes.token_baseline())
+@claim(over=CORE, optional=["untrained_probes"], audits=AUDITED)  # that is for the chart by layer
+def test_audit_probe_beats_untrained(standardised_probes, expect):
+    """On standardised features, the probe does better than on each of three networks with random weights."""
+    untrained = {name: probes.accuracy() for name, probes in standardised_probes.items()}
+    trained = untrained.pop("trained")
+    expect(
+        advantage={seed: trained - found for seed, found in untrained.items()},
+        trained=trained,
+        untrained=untrained,
+        token_count=standardised_probes["trained"].token_baseline(),
+    )
 
 
 @claim(over=CORE, audits=AUDITED)
@@ -71,3 +77,9 @@ def test_audit_probe_reads_items(padded_probes, expect):
     """When a list's token count says nothing of its item count, the probe beats one that counts tokens."""
     probe, token_count = padded_probes.accuracy(), padded_probes.token_baseline()
     expect(advantage=probe - token_count, probe=probe, token_count=token_count)
+
+
+@claim(over=CORE, audits=["true_probe_beats_emitted", "probe_contrast_cleanest_in_qwen"])
+def test_audit_probe_at_deciding_digit(deciding_probes, expect):
+    """The true count is still easier to read than the emitted one where the answer's last digit is predicted."""
+    expect(contrast=deciding_probes.contrast(), emitted=deciding_probes.on_wrongs.accuracy("emitted"))

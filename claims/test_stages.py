@@ -1,8 +1,9 @@
 """Training stages and corpora"""
 
 from listcount import claim
-from listcount.analysis.behaviour import gap, no_count, small_over_large, wrong_mass
-from listcount.analysis.stages import favourite_mass, frequency_tracking, neighbour_tracking, overweight
+from listcount.analysis.behaviour import beyond_ceiling, gap, no_count, on_near_evens, small_over_large, wrong_mass
+from listcount.analysis.stages import favourite_lead, favourite_mass, frequency_tracking, neighbour_tracking, overweight
+from listcount.protocol.schema import ODD
 
 QWENS = ["qwen_32b", "qwen_14b"]
 EVEN_MODES = (8, 12, 14)
@@ -10,8 +11,8 @@ EVEN_MODES = (8, 12, 14)
 
 @claim(over=QWENS, stages=["base"])
 def test_base_has_parity_drop(words, expect):
-    """The base checkpoint already has a gap on common words."""
-    expect(gap=gap(words))
+    """The base checkpoint already has an odd-to-even gap on common words."""
+    expect(gap=gap(words), near_evens=on_near_evens(words.at(ODD)), beyond_ceiling=beyond_ceiling(words))
 
 
 @claim(over=QWENS, stages=["base", "final"])
@@ -30,15 +31,17 @@ def test_tuning_raises_even_mass(words, expect):
 
 @claim(over=["olmo_32b"], stages=["base"])
 def test_olmo_base_prefers_small(words, modes, expect):
-    """The base checkpoint has no parity drop, and its commonest wrong answer is a small integer."""
+    """The base checkpoint has no gap to speak of, and its commonest wrong answer is a small integer."""
     expect(gap=gap(words), small_lead=small_over_large(words, below=modes.mid_integers[0]))
 
 
 @claim(over=["olmo_32b"], stages=["base", "dpo", "final"])
 def test_olmo_concentration_grows(words, modes, expect):
-    """The wrong answers' share on one mid-range integer rises from base to DPO, and again to instruct."""
-    (base, dpo, final), (first, second) = favourite_mass(list(words.values()), modes)
-    expect(rise={"dpo": first, "final": second}, base=base, dpo=dpo, final=final)
+    """The wrongs' share on one mid-range integer rises at DPO, where they are still mixed, and again at instruct."""
+    stages = list(words.values())
+    (base, dpo, final), (first, second) = favourite_mass(stages, modes)
+    dpo_lead = favourite_lead(stages[1], stages[2], modes)
+    expect(rise={"dpo": first, "final": second}, dpo_lead=dpo_lead, base=base, dpo=dpo, final=final)
 
 
 @claim(over=["olmo_32b"], stages=["sft"])

@@ -46,6 +46,7 @@ def claims() -> Iterator[str]:
             models = ", ".join(claim.over) or f"across {', '.join(claim.across)}"
             stages = f" (stages: {', '.join(claim.stages)})" if claim.stages else ""
             audits = f" Bears on {', '.join(f'`{audited}`' for audited in claim.audits)}." if claim.audits else ""
+            audits += f" Premises: {', '.join(f'`{premise}`' for premise in claim.premises)}." if claim.premises else ""
             entries = thresholds.claims[claim.id].measures.items()
             measures = "<br>".join(measure(*entry, len(claim.over) or 1) for entry in entries)
             yield f"| `{claim.id}` | {claim.statement}{audits} | {models}{stages} | {measures} |"

@@ -1,48 +1,89 @@
-"""Judges SYNTHETIC panels over many seeds, and rewrites the table in docs/calibration.md."""
+"""Judges SYNTHETIC panels over many seeds, and rewrites the tables in docs/calibration.md."""
 
 import argparse
 import os
 import sys
+import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # there is a process on every core
-
 sys.path.insert(0, str(Path(__file__).with_name("support")))
 
 from planted import ROOT
-from simulation.calibration import Tally, trial
+from simulation import nulls
+from simulation.calibration import Tally, holds_despite_decline, trial
 from simulation.claims import CLAIMS
 from tqdm import tqdm
 
+from listcount.protocol.schema import PAPER_SIZE
+from listcount.report.grids import MARKS
 from listcount.run.settings import SIZES
 
 PAGE, HEADING = ROOT / "docs/calibration.md", "## Rates\n"
+SLOPES = (0, 0.03, 0.06, 0.09, 0.12)
 
 
-def table(tallies, seeds):
-    def cells(rates):
-        return " | ".join(" / ".join(f"{100 * rate:.1f}".removesuffix(".0") for rate in some) for some in rates)
+def percent(rate):
+    return f"{100 * rate:.1f}".removesuffix(".0")
 
-    yield f"\nIn percent, over {seeds} seeds: holds when true / contradicted when true / holds when false.\n"
-    yield f"| claim | {' | '.join(f'`{name}`' for name in tallies)} |\n|---{'|---' * len(tallies)}|"
-    for claim in CLAIMS:
-        yield f"| `{claim}` | {cells(tally.rates(claim) for tally in tallies.values())} |"
-    passing = cells([tally.passing_panels / seeds] for tally in tallies.values())
-    yield f"| **A whole true panel exits 0** | {passing} |\n"
+
+def table(heads, lines):
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [heads, ["---"] * len(heads), *lines]) + "\n"
+
+
+def rates(pool, seeds):
+    tallies = {name: Tally() for name in SIZES}
+    for name, size in SIZES.items():
+        for rows in tqdm(pool.map(partial(trial, size), range(seeds)), name, seeds, mininterval=10):
+            tallies[name].add(*rows)
+    lines = [
+        [f"`{claim}`", *(" / ".join(map(percent, tally.rates(claim))) for tally in tallies.values())]
+        for claim in CLAIMS
+    ]
+    lines.append(
+        ["**A whole true panel exits 0**", *(percent(tally.passing_panels / seeds) for tally in tallies.values())]
+    )
+    yield f"In percent, over {seeds} random panels: holds when true / contradicted when true / holds when false.\n"
+    yield table(["claim", *(f"`{name}`" for name in SIZES)], lines)
+    yield "### When accuracy falls with length\n\nHow often `parity_drop` holds at size `paper`, for a gap of 0.25:\n"
+    holding = pool.map(partial(holds_despite_decline, seeds=seeds), SLOPES)
+    yield table(["fall with each item", *map(str, SLOPES)], [["holds, in percent", *map(percent, holding)]])
+
+
+def null_column(name):
+    with tempfile.TemporaryDirectory() as scratch:
+        panel = (
+            nulls.by_rule(name, PAPER_SIZE) if name in nulls.RULES else nulls.random_weights(Path(scratch), PAPER_SIZE)
+        )
+        rows, findings = nulls.judged(panel)
+    marks = {claim: {row.verdict for row in rows if row.id == claim} for claim in CLAIMS}
+    cells = {
+        f"`{claim}`": " ".join(MARKS[verdict] for verdict in MARKS if verdict in found)
+        for claim, found in marks.items()
+    }
+    return {f"**{finding.id}**": finding.status.replace("_", " ") for finding in findings} | cells
+
+
+def null_table(pool):
+    names = [*nulls.RULES, "random weights"]
+    columns = list(pool.map(null_column, names))
+    yield "## Null models\n"
+    yield "At size `paper`: the six findings, then each verdict that a claim gets on any of its models."
+    yield "✓ holds, ✗ is contradicted, ? is inconclusive and – does not apply.\n"
+    yield table(
+        ["", *names], [[line, *(column[line] for column in columns)] for line in columns[0] if columns[0][line]]
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=500)
-    seeds, tallies = parser.parse_args().seeds, {name: Tally() for name in SIZES}
     with ProcessPoolExecutor() as pool:
-        for name, size in SIZES.items():
-            for rows in tqdm(pool.map(partial(trial, size), range(seeds)), name, seeds, mininterval=10):
-                tallies[name].add(*rows)
-    print(text := "\n".join(table(tallies, seeds)))
-    PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(HEADING)[0] + HEADING + text, encoding="utf-8")
+        text = "\n".join([HEADING, *rates(pool, parser.parse_args().seeds), *null_table(pool)])
+    print(text)
+    PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(HEADING)[0] + text, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -29,6 +29,7 @@ class Replication:
     def __init__(self, results: Results) -> None:
         self._results = results
         document = files.document(results)
+        self.findings: list[dict[str, Any]] = document["findings"]  # the paper's six
         self.claims: list[dict[str, Any]] = document["claims"]  # the rows of results.json
         self.run: dict[str, Any] = document["run"]  # provenance, cautions, problems and facts about each model
 

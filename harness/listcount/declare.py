@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +45,9 @@ class Claim:
     over: tuple[str, ...]
     across: tuple[str, ...]
     stages: tuple[Stage, ...]
-    audits: tuple[str, ...]
+    audits: dict[str, Sequence[str]]
+    premises: tuple[str, ...]
+    optional: tuple[str, ...]
 
     @property
     def id(self) -> str:
@@ -84,20 +86,34 @@ class Claim:
 
 
 def claim(
-    *, over: Sequence[str] = (), across: Sequence[str] = (), stages: Sequence[Stage] = (), audits: Sequence[str] = ()
+    *,
+    over: Sequence[str] = (),
+    across: Sequence[str] = (),
+    stages: Sequence[Stage] = (),
+    premises: Sequence[str] = (),
+    optional: Sequence[str] = (),
+    audits: Sequence[str] | Mapping[str, Sequence[str]] = (),
 ) -> Callable[[Test], Test]:
     """Mark a test as a claim.
 
     `over` names the models that it was made about, one at a time; any other model gets it as an extension.
     `stages` turns it to those checkpoints of each model. `across` names models that it compares.
     With several models in one test, evidence comes as a dict by name, in the order given here.
-    `audits` makes it a control of ours for the claims with those ids, outside the paper's tally.
+    `premises` names what it takes for granted (see analysis/premises.py). On a model without one, it does not apply.
+    `optional` names fixtures that are computed for it only with --extend, and are None unless they are stored.
+    `audits` makes it a control of ours for the claims with those ids, outside the paper's tally. As a dict, it names
+    the measures, or the keys within them, that bear on each.
     """
     if across and (over or stages):
         raise TypeError("a claim takes `over` or `across`, not both")
+    if premises and (across or len(stages) > 1):
+        raise TypeError("only a claim about one model at a time takes `premises`")
+    bearings = dict(audits) if isinstance(audits, Mapping) else dict.fromkeys(audits, ())
 
     def mark(function: Test) -> Test:
-        declared = Claim(function, tuple(over), tuple(across), tuple(stages), tuple(audits))
+        declared = Claim(
+            function, tuple(over), tuple(across), tuple(stages), dict(bearings), tuple(premises), tuple(optional)
+        )
         function.listcount_claim = declared  # type: ignore[attr-defined]
         return function
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from listcount.analysis.estimates import largest, mean, proportion, ratio, smallest
+from listcount.analysis.estimates import correlation, exact, largest, mean, proportion, ratio, smallest
 
 
 def share(k, n, first=0):
@@ -66,3 +66,37 @@ def test_nothing_to_measure_rules_nothing_out():
     assert math.isnan(difference.value)
     assert difference.interval(0.95)[0] < -0.5 < 0.5 < difference.interval(0.95)[1]
     assert ratio(mean(np.ones(1)), mean(np.ones(1))).interval(0.95) == (0, math.inf)
+
+
+CELLS = np.repeat([0.98, 0.05, 0.7, 0.0, 1.0], 20)
+
+
+def test_fixed_cells_narrow_an_interval_that_still_covers():
+    draw, lists = np.random.default_rng(0), np.arange(len(CELLS))
+    samples = [draw.random(len(CELLS)) < CELLS for _ in range(1000)]
+    plain, narrow = (np.array([proportion(hits, lists, size).interval(0.95) for hits in samples]) for size in (1, 20))
+    assert np.mean((narrow[:, 0] <= CELLS.mean()) & (CELLS.mean() <= narrow[:, 1])) >= 0.95
+    assert np.ptp(narrow, axis=1).mean() < 0.8 * np.ptp(plain, axis=1).mean()
+
+
+def test_a_share_of_a_random_subset_still_covers():
+    """As of the wrong answers, whose number in each cell is itself sampled."""
+    draw, lists, covered = np.random.default_rng(0), np.arange(len(CELLS)), 0
+    for _ in range(1000):
+        member, hits = draw.random((2, len(CELLS))) < [np.full(len(CELLS), 0.5), CELLS]
+        low, high = proportion(hits[member], lists[member], 20).interval(0.95)
+        covered += low <= CELLS.mean() <= high
+    assert covered >= 945
+
+
+def test_a_correlation_over_fixed_lengths_covers_the_truth_and_narrows():
+    draw, rates = np.random.default_rng(0), np.array([0.9, 0.7, 0.75, 0.3, 0.5, 0.2, 0.6, 0.4])
+    other = [3, 1, 4, 1, 5, 9, 2, 6]
+    truth, widths = np.corrcoef(other, rates)[0, 1], []
+    for n in (100, 1000):
+        found = [correlation(map(exact, other), (share(k, n) for k in draw.binomial(n, rates))) for _ in range(200)]
+        intervals = np.array([estimate.interval(0.95) for estimate in found])
+        assert np.mean((intervals[:, 0] <= truth) & (truth <= intervals[:, 1])) >= 0.93
+        widths.append(np.ptp(intervals, axis=1).mean())
+    assert widths[1] < widths[0] / 2.5
+    assert math.isnan(correlation(map(exact, other), (share(k, 100) for k in draw.binomial(100, 0.5, 8))).value)

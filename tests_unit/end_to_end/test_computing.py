@@ -87,7 +87,7 @@ def test_a_model_is_one_fixture_and_any_architecture_works(suite):
 def test_every_claim_is_judged_from_one_load_and_again_from_the_store(suite):
     folder = tiny.save(suite.folder / "tiny", "gemma2")
     (folder / "generation_config.json").write_text('{"eos_token_id": [1, 2], "repetition_penalty": 1.05}')
-    outcome = suite(f"--models={folder}", "--size=2", "-n", "2", claims=["claims/"])
+    outcome = suite(f"--models={folder}", "--size=2", "--extend", "-n", "2", claims=["claims/"])
     assert outcome.status == 0
     assert outcome.loads == 1
     assert "error" not in {row["verdict"] for row in outcome.rows.values()}
@@ -97,7 +97,7 @@ def test_every_claim_is_judged_from_one_load_and_again_from_the_store(suite):
     assert {line["ask"] for line in outcome.answers} == {*dict(tiny.PROTOCOL.asks), "own_settings", "padded"}
     rows, files = outcome.rows, sorted(suite.evidence.rglob("*"))
     (suite.folder / "torch.py").write_text("raise SystemExit('torch was imported')")
-    assert suite(f"--models={folder}", "--size=2", "--no-compute", claims=["claims/"]).rows == rows
+    assert suite(f"--models={folder}", "--size=2", "--extend", "--no-compute", claims=["claims/"]).rows == rows
     assert sorted(suite.evidence.rglob("*")) == files
 
 

@@ -64,7 +64,7 @@ def test_the_notebook_session_gives_the_rows_that_pytest_does(suite):
     code = "\n".join([*blocks("python.md", "python"), CHECKS])
     subprocess.run([sys.executable, "-c", code], cwd=suite.folder, env=suite.environment, check=True)
     suite.evidence = suite.folder / ".evidence"
-    outcome = suite("--models=smollm2_360m", "--size=quick", "-k", "parity or interpolates", claims=["claims/"])
+    outcome = suite("--models=smollm2_360m", "--size=quick", "-k", "parity or late_overwrite", claims=["claims/"])
     assert outcome.loads == 0
     assert outcome.results["claims"] == json.loads((suite.folder / "report/results.json").read_bytes())["claims"]
 

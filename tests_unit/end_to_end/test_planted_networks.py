@@ -13,6 +13,7 @@ CLAIMS = [
     "mlp_writes_the_error",
     "reverse_half_recovers",
 ]
+AUDITS = ["audit_lever_at_cliff", "audit_readout_beats_controls"]
 
 
 def run(suite, claims, **mechanism):
@@ -32,9 +33,9 @@ def evened(count):
 
 
 def test_a_late_mlp_that_turns_odd_answers_even_is_found_and_undone(suite):
-    answers, holding, rows, facts = run(suite, CLAIMS, late_mlp=True)
+    answers, holding, rows, facts = run(suite, CLAIMS + AUDITS, late_mlp=True)
     assert answers == {(length, evened(length)) for length in range(3, 16)}
-    assert holding == set(CLAIMS) - {"under_counts"}
+    assert holding == set(CLAIMS + AUDITS) - {"under_counts"}
     assert facts["mode_class"] == ["parity"]
     assert facts["lever_layer"] == networks.PLANTED_LAYER
     assert rows["reverse_half_recovers"]["measures"][0]["value"] > 0.9
@@ -53,3 +54,18 @@ def test_a_network_that_under_counts_gets_that_class(suite):
     assert holding == {"under_counts"}
     assert rows["parity_drop"]["verdict"] == "contradicted"
     assert facts["mode_class"] == ["under-count"]
+
+
+def test_evidence_that_cannot_change_a_verdict_is_computed_only_with_extend(suite):
+    folder = str(networks.save(suite.folder / "synthetic"))
+    chosen = (f"--models={folder}", "--size=2", "-k", "warehouse_keeps or interpolates")
+    plain = suite(*chosen, claims=["claims/"])
+    verdicts = {"warehouse_keeps_gap": "not_applicable", "probe_interpolates": "inconclusive"}
+    assert {key[0]: verdict for key, verdict in plain.verdicts.items()} == verdicts
+    assert "fails the premise has_drop" in plain.rows["warehouse_keeps_gap", folder]["reason"]
+    assert suite.stored() == 130
+    assert suite.stored("residuals") == 0
+    assert suite(*chosen, claims=["claims/"]).loads == 0
+    extended = suite(*chosen, "--extend", claims=["claims/"])
+    assert {key[0]: verdict for key, verdict in extended.verdicts.items()} == verdicts
+    assert all(row["measures"] for row in extended.rows.values())

@@ -21,8 +21,8 @@ def test_the_paper_panel_collects_every_claim(suite):
     output = suite("--models=paper", "--collect-only", "-q", claims=["claims/"]).output
     cases = set(re.findall(r"::test_(\w+)\[(.*)\]", output))
     assert {id_ for id_, _ in cases} == IDS
-    assert len(IDS) == 57
-    assert sum(id_.startswith("audit_") for id_ in IDS) == 8
+    assert len(IDS) == 60
+    assert sum(id_.startswith("audit_") for id_ in IDS) == 11
     assert {
         ("base_has_parity_drop", "qwen_14b_base"),
         ("tuning_widens_gap", "qwen_32b_base+qwen_32b"),

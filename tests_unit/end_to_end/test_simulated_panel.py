@@ -1,7 +1,7 @@
 """`pytest claims/ --no-compute` on SYNTHETIC stores: every claim holds with its effect, and fails without."""
 
 import pytest
-from simulation.calibration import UNSETTLED, case_for
+from simulation.calibration import case_for
 from simulation.claims import CLAIMS
 from simulation.panel import PANEL
 from simulation.variants import VARIANTS
@@ -25,13 +25,11 @@ def test_the_true_panel_holds_without_torch_and_is_marked_as_synthetic(suite):
     assert {key: row["verdict"] for key, row in rows.items() if row["verdict"] != "holds"} == {
         ("audit_repetition_penalty", "gemma_27b"): "not_applicable",
         ("audit_repetition_penalty", "r1_distill"): "not_applicable",
-        ("corpus_frequency_fades", "olmo_32b"): "inconclusive",
-        ("neighbour_mass_tracks_errors", "qwen_32b", "olmo_32b"): "inconclusive",
     }
-    assert all("no practical size" in row["reason"] for row in rows.values() if row["id"] in UNSETTLED)
+    assert [finding["status"] for finding in outcome.results["findings"]] == ["replicates"] * 6
     assert outcome.status == 0
     assert {key[0] for key in rows} == set(CLAIMS)
-    assert "Paper claims: 114 decided (114 hold, 0 contradicted), 2 inconclusive" in outcome.output
+    assert "Paper claims: 116 decided (116 hold, 0 contradicted), 0 inconclusive" in outcome.output
     row = rows["parity_drop", "gemma_27b"]
     assert row["scope"] == "paper"
     assert row["measures"][0]["paper"] == 0.25

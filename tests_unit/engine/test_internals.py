@@ -1,5 +1,6 @@
 """Captured states, the lens and the block split, against plain hooks on per-prompt forward passes."""
 
+import re
 from copy import copy
 
 import numpy as np
@@ -151,6 +152,19 @@ def test_the_trace_is_read_where_the_answer_goes_wrong(said, context, right, wro
     close(np.log(readout.results(model_store, "forced")["k"]), chances(context.removesuffix("1") + "1", ["1", "2"]))
 
 
+def test_the_deciding_digit_is_read_where_it_is_predicted(tmp_path):
+    engine, study = tiny.engine(), Study(tiny.PROTOCOL, 2)
+    store = tiny.compute(engine, tmp_path, study, ["residuals", "deciding_residuals"])
+    states, records = EXPERIMENTS["deciding_residuals"].read(store, study).layer(-1), store.by_prompt("residuals")
+    answered = [(state, records[prompt.text]) for state, prompt in zip(states, study.probe_set, strict=True)]
+    answered = [(state, record) for state, record in answered if record["answer"]]
+    assert any(record["answer"] >= 10 for _, record in answered)
+    for state, record in answered:
+        digits = re.match(r"\d+", engine.chat_format.decode(record["tokens"][record["answer_at"] :]))[0]
+        before = record["tokens"][: record["answer_at"] + len(digits) - 1]
+        close(state, plain(engine.network, engine.chat_format.encode([record["prompt"]])[0] + before)[0][-1])
+
+
 def test_whole_number_tokens_have_no_forced_digit(tmp_path):
     words = tiny.tokenizer()
     words.add_tokens(["11", "12"])
@@ -208,7 +222,7 @@ def test_recipes_come_after_what_they_need():
     for at, experiment in enumerate(EXPERIMENTS.values()):
         assert set(experiment.needs) <= set(list(EXPERIMENTS)[:at])
     computing = [name for name, experiment in EXPERIMENTS.items() if type(experiment).compute is not Experiment.compute]
-    assert computing[-1] == "untrained_residuals"
+    assert computing[-4:] == ["untrained_traces", *residuals.UNTRAINED]
 
 
 class Transfers(TorchFunctionMode):

@@ -15,7 +15,13 @@ from running import Suite, until
 from listcount.store.store import Store
 
 SIZE, PROMPTS = 60, 3900
-INTERNALS = ["claims/test_interventions.py", "claims/test_probes.py", "-k", "steering_moves or test_probe_recovers"]
+INTERNALS = [
+    "claims/test_interventions.py",
+    "claims/test_probes.py",
+    "-k",
+    "steering_moves or test_probe_recovers",
+    "--extend",
+]
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from listcount import claim
 @claim(over=["qwen_32b"])
 def test_parity_drop(generations, expect):
     {body}
-    expect(gap=None, rebound=None, top_answer=None)
+    expect(gap=None, near_evens=None, beyond_ceiling=None, beyond_decline=None)
 """
 
 

@@ -59,6 +59,7 @@ ENUMERATION = Reader(answer_marker="Answer:")
         (LIST, None),
         ("1. apple\n…", None),
         ("1, 2, 3, 4", None),
+        ("The shelf had 1 apple, 1 pear, 1 fig.", None),
         (f"{LIST}The answer is 3. Actually, there are 5 items.", None),
     ],
     ids=lambda value: repr(value)[:30],
@@ -174,3 +175,8 @@ def test_a_tokenizer_that_runs_words_together_is_refused(tmp_path):
     file.write_text(json.dumps(json.loads(file.read_text()) | {"normalizer": squeeze}))
     with pytest.raises(Unavailable, match="Howmanyitems"):
         load.load(tmp_path, Model(tmp_path), "fp32")
+
+
+def test_a_count_that_runs_away_is_stopped():
+    assert not Reader().read(", ".join(map(str, range(1, 51))), "going").final
+    assert Reader().read(", ".join(map(str, range(1, 70))), "going").final

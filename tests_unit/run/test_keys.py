@@ -14,7 +14,13 @@ from listcount.experiments.experiment import Study
 from listcount.experiments.registry import EXPERIMENTS
 from listcount.protocol.prompts import lattice
 
-PROBES = {"claims": ["claims/test_probes.py::test_probe_interpolates", "claims/test_error_modes.py::test_under_counts"]}
+PROBES = {
+    "claims": [
+        "claims/test_probes.py::test_probe_interpolates",
+        "claims/test_error_modes.py::test_under_counts",
+        "--extend",
+    ]
+}
 
 
 @pytest.fixture

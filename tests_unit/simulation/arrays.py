@@ -11,6 +11,7 @@ from listcount.analysis.generations import Generations
 from listcount.analysis.interventions import Lever, Outcomes, ScaleGrid, ScaleSweep, Steering
 from listcount.analysis.probes import Probes
 from listcount.analysis.readout import Digits, ForcedDigit, Traces
+from listcount.analysis.residuals import Residuals
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
 from listcount.protocol.parsing import Reader
@@ -99,6 +100,9 @@ class Simulated(Evidence):
         return self.answer("words")
 
     def residuals(self):
+        return Residuals(self["probe_set"], {}, [], "")
+
+    def probe_set(self):
         return self.answer("probe_set")
 
     def plain_words(self):
@@ -119,27 +123,33 @@ class Simulated(Evidence):
 
     # Probes
 
-    def hits(self, purpose, lists, chance):
+    def hits(self, purpose, lists, chance, easier=0):
         """[kind, list], in the order of probes.KINDS."""
         traits, count = self.traits, len(lists)
         true = self.coins(purpose, np.broadcast_to(chance, count))
         emitted, interior, higher = self.coins(
-            "controls", [[traits.emitted], [traits.interpolates], [traits.extrapolates]] * np.ones(count)
+            "controls", [[traits.emitted + easier], [traits.interpolates], [traits.extrapolates]] * np.ones(count)
         )
         permuted = self.generator("permuted").binomial(200, 0.97 * (lists.length == 9)) / 200  # it predicts the mean
         left_out = np.where((lists.length > 3) & (lists.length < 15), true & interior, np.nan)
         beyond = np.where(lists.length >= PROTOCOL.probe.extrapolate_from, true & higher, np.nan)
         return np.array([true, permuted, emitted, left_out, beyond])
 
-    def probed(self, purpose, chance, by_tokens):
-        lists = self["residuals"]
+    def probed(self, purpose, chance, by_tokens, easier=0):
+        lists = self["probe_set"]
         tokens = self.coins(f"{purpose} tokens", np.full(len(lists), by_tokens)).astype(float)
-        return Probes(lists, lists, self.hits(purpose, lists, chance)[:, None], tokens)
+        return Probes(lists, lists, self.hits(purpose, lists, chance, easier)[:, None], tokens)
 
-    def probes(self):
-        return self.probed(
-            "probes", np.where(self["residuals"].right, self.traits.probe, self.traits.probe_on_wrongs), 0.6
-        )
+    def probes(self, purpose="probes", easier=0):
+        chance = np.where(self["probe_set"].right, self.traits.probe, self.traits.probe_on_wrongs)
+        return self.probed(purpose, chance, 0.6, easier)
+
+    def deciding_probes(self):
+        return self.probes("deciding", self.traits.deciding)
+
+    def standardised_probes(self):
+        seeds = {f"seed {seed}": self.probed(f"seed {seed}", self.traits.untrained, 0.6) for seed in range(3)}
+        return {"trained": self["probes"], **seeds}
 
     def untrained_probes(self):
         return self.probed("untrained", self.traits.untrained, 0.6)
@@ -153,20 +163,30 @@ class Simulated(Evidence):
     # Read-out
 
     def forced_digit(self):
-        mean, count = self.traits.forced_two, len(self["residuals"].at(11))
+        mean, count = self.traits.forced_two, len(self["probe_set"].at(11))
         two = self.generator("forced").beta(4 * mean, 4 * (1 - mean), count)
         return ForcedDigit(0.996 * np.stack([1 - two, two], axis=1))
 
-    def traces(self):
-        draw, shape = self.generator("traces"), (len(self["residuals"].wrongs.at(ODD)), self.layers)
+    def traced(self, purpose, count, share=1):
+        """`share` scales the right token's lead inside the network, and the MLPs' push."""
+        draw, shape, traits = self.generator(purpose), (count, self.layers), self.traits
         depth, is_late = np.arange(1, self.layers + 1) / self.layers, np.isin(range(self.layers), self.late)
-        mean = np.select([depth == 1, depth > 0.5], [0.2, self.traits.lens_peak], 0.01)
-        right = draw.beta(3 * mean, 3 * (1 - mean), shape)
+        mean = np.select([depth == 1, depth > 0.5], [0.2, traits.lens_peak * share], 0.01)
+        right, rival = draw.beta(3 * mean, 3 * (1 - mean), (2, *shape))
         attention, mlp = (
             draw.normal(is_late * push / len(self.late), 2 / len(self.late) ** 0.5, shape)
-            for push in (1, self.traits.mlp_push)
+            for push in (1, traits.mlp_push * share)
         )
-        return Traces(right, (1 - right) * depth**4, attention, mlp, self.late)
+        return Traces(right, np.where(depth == 1, 0.8, rival * traits.lens_wrong), attention, mlp, self.late)
+
+    def traces(self):
+        return self.traced("traces", len(self["probe_set"].wrongs.at(ODD)))
+
+    def right_traces(self):
+        return self.traced("right", self["probe_set"].at(LONG).right.sum(), self.traits.control_share)
+
+    def untrained_traces(self):
+        return self.traced("untrained traces", len(self["traces"].right), self.traits.control_share)
 
     def digits(self):
         cosines = 0.9 - abs(np.arange(10) - np.arange(10)[:, None]) / 20
@@ -175,9 +195,12 @@ class Simulated(Evidence):
 
     # Interventions. Each chance is that of a right answer afterwards; the arguments broadcast.
 
-    def scaling_chance(self, before, odd, layer, scale, at_write=False, noisy=False):
+    def scaling_chance(self, before, length, layer, scale, at_write=False, noisy=False):
         traits, best = self.traits, layer == self.late[-2]
-        lever = np.where(at_write & self.post_norm, traits.lever_at_write, traits.lever)
+        odd, cliff = length % 2 == 1, np.isin(length, ODD) & (traits.lever_at_cliff is not None)
+        lever = np.where(
+            at_write & self.post_norm, traits.lever_at_write, np.where(cliff, traits.lever_at_cliff or 0, traits.lever)
+        )
         anywhere = 1 - (1 - lever) * (1 - lever * traits.elsewhere) ** (len(self.late) - 1)
         nominee, trading = scale == SETTINGS.scale, scale == TRADING_SCALE
         fixed = np.select(
@@ -192,8 +215,9 @@ class Simulated(Evidence):
         return np.where(before, 1 - self.traits.steering_breaks, fixed)
 
     def scaled(self, purpose, lists, layers, scales, **how):
-        right, odd = lists.right[:, None], lists.length[:, None] % 2 == 1
-        chances = self.scaling_chance(right, odd, np.array(layers), np.array(scales), **how)
+        chances = self.scaling_chance(
+            lists.right[:, None], lists.length[:, None], np.array(layers), np.array(scales), **how
+        )
         return Outcomes(lists, lists.right, self.coins(purpose, chances))
 
     def steered(self, purpose, lists, **how):
@@ -203,7 +227,7 @@ class Simulated(Evidence):
         )
 
     def odd_failures(self):
-        wrongs = self["residuals"].wrongs
+        wrongs = self["probe_set"].wrongs
         return wrongs.where(wrongs.length % 2 == 1)
 
     def layer_sweep(self, purpose, **how):
@@ -212,7 +236,7 @@ class Simulated(Evidence):
     def lever(self):
         module = self.layer_sweep("lever")
         write = self.layer_sweep("write", at_write=True) if self.post_norm else module
-        return Lever(self.late, {"module": module, "write": write}, SETTINGS.small_sample)
+        return Lever(self.late, {"module": module, "write": write}, SETTINGS.small_sample, self["probe_set"].length)
 
     def scale_grid(self):
         failures = self.odd_failures()
@@ -227,12 +251,12 @@ class Simulated(Evidence):
         return ScaleSweep(layer, SETTINGS.scales, SETTINGS.scale, outcomes)
 
     def steering(self):
-        lists = self["residuals"]
+        lists = self["probe_set"]
         fixes = self.steered("steering", lists.wrongs.at(ODD)).fixes(SETTINGS.splits)
         return Steering(fixes, self.steered("controls", lists.where(lists.right).at((10, 12, 14))))
 
     def noise(self):
-        steering = self.steered("noise", self["residuals"].wrongs.at(ODD), noisy=True).fixes(SETTINGS.splits)
+        steering = self.steered("noise", self["probe_set"].wrongs.at(ODD), noisy=True).fixes(SETTINGS.splits)
         return {"lever": self.layer_sweep("lever noise", noisy=True), "steering": steering}
 
     # Corpora: counts by integer.
@@ -244,5 +268,7 @@ class Simulated(Evidence):
     def preferences(self):
         means = np.full((2, 51), 5000.0)
         odds = (1 + self.traits.overweight) / 13
-        means[0, 10] *= 12 * odds / (1 - odds)  # so that its share of the 13 lengths rises by `overweight`
+        means[0, self.traits.favourite] *= (
+            12 * odds / (1 - odds)
+        )  # so that its share of the 13 lengths rises by `overweight`
         return self.generator("preferences").poisson(means).tolist()

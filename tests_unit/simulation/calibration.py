@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from listcount.protocol.schema import PAPER_SIZE
 from simulation.arrays import Simulated
 from simulation.claims import CLAIMS, cases, row
-from simulation.panel import PANEL
+from simulation.random_panel import Draw, declining
+from simulation.traits import Traits, slips
 from simulation.variants import VARIANTS
-
-# A correlation over 13 lengths has 13 points at any size.
-UNSETTLED = ("corpus_frequency_fades", "neighbour_mass_tracks_errors")
 
 
 @dataclass
@@ -49,12 +48,21 @@ def simulate(traits, size, seed):
 
 
 def trial(size, seed):
-    """One draw of the true panel, and one of each variant that has an effect removed."""
-    panel = simulate(PANEL, size, seed)
+    """A true panel drawn at random, and each variant of it that has an effect removed."""
+    traits = Draw(seed).panel()
+    panel = simulate(traits, size, seed)
     true = {(claim, case.subject): row(case, panel) for claim in CLAIMS for case in cases(claim)}
     false = {
-        (claim, at): row(case_for(claim, change), panel | simulate(change.panel(), size, seed))
+        (claim, at): row(case_for(claim, change), panel | simulate(change.panel(traits), size, seed))
         for claim in CLAIMS
         for at, change in enumerate(VARIANTS[claim][1:])
     }
     return true, false
+
+
+def holds_despite_decline(slope, seeds):
+    """How often parity_drop holds at the paper's size, on a gap of 0.25 in an accuracy that falls with length."""
+    traits = Traits(declining(0.25, slope), slips(down=0.42, up=0.5, two_off=0.08))
+    case = cases("parity_drop")[0]
+    rows = (row(case, {case.subject: Simulated("any", traits, PAPER_SIZE, seed)}) for seed in range(seeds))
+    return sum(result.verdict == "holds" for result in rows) / seeds

@@ -15,7 +15,7 @@ from simulation.arrays import study_of
 CLAIMS = {claim.id: claim for claim in sorted(shipped_claims(), key=lambda claim: [*THRESHOLDS.claims].index(claim.id))}
 COMPLETE = ModelStatus(done=list(EXPERIMENTS))
 OPTIONS = Options(evidence=ROOT / "no store", models=PAPER)
-SESSION = Session(Settings(options=OPTIONS, models=MODELS, chosen=PAPER, study=study_of(1), thresholds=THRESHOLDS))
+SESSION = Session(Settings(options=OPTIONS, models=MODELS, chosen=PAPER, study=study_of(20), thresholds=THRESHOLDS))
 
 
 @cache

@@ -57,18 +57,22 @@ class Traits:
     emitted: float = 0.45
     interpolates: float = 1.0  # the share of hits that survive leaving their count out
     extrapolates: float = 0.0  # and training only on lower counts
+    deciding: float = 0.0  # how much easier the emitted integer is to read at its last digit
     untrained: float = 0.6
     padded: float = 0.5
 
     # Read-out.
     forced_two: float = 0.885
     lens_peak: float = 0.4  # the right token's probability inside the network; it ends at 0.2
+    lens_wrong: float = 0.0  # the wrong token's, as a multiple of that, besides its late rise
+    control_share: float = 0.2  # of the lead and the push, on right answers and in an untrained network
     mlp_push: float = 3.0  # logits, over the late layers; attention's is 1
     digit_lead: float = 0.015
 
     # Interventions: the chance of fixing a failure, or of breaking a right answer.
     lever: float = 0.2  # at the best layer
     lever_at_write: float = 0.05  # if it has a post-norm
+    lever_at_cliff: float | None = None  # if it differs from that at shorter lengths
     elsewhere: float = 0.1  # at other layers and settings, as a share of the best
     rival: float = -0.1  # how far the best other scale is ahead of reverse_half
     breaks: float = 0.2
@@ -80,4 +84,5 @@ class Traits:
 
     # Corpora.
     frequency: tuple = ()  # log documents by length from 3
+    favourite: int = 10  # the integer that chosen replies may overweight
     overweight: float = 0.0

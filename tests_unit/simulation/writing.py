@@ -9,6 +9,7 @@ from planted import PROTOCOL, synthetic_store
 from listcount.edits import UNCHANGED
 from listcount.experiments.corpora import key_of
 from listcount.experiments.registry import EXPERIMENTS, with_needs
+from listcount.experiments.residuals import UNTRAINED
 from listcount.store.store import Store
 from simulation.arrays import SETTINGS, Simulated
 from simulation.claims import CLAIMS, MODELS, cases
@@ -75,12 +76,10 @@ def write_residuals(model_store, drawn, name, work):
         lists = drawn["generations"].where(drawn["generations"].condition != "common_words")
         kind, scores, depth = "others", drawn.hits("others", lists, 0.3), [1]
     else:
-        kind, probes = {
-            "residuals": ("residuals", "probes"),
-            "padded_residuals": (EXPERIMENTS[name].kind(drawn.study), "padded_probes"),
-            "untrained_residuals": ("untrained", "untrained_probes"),
-        }[name]
-        lists, scores, depth = drawn["residuals"], drawn[probes].scores[:, 0], np.linspace(0, 1, drawn.layers)
+        probes = {"residuals": "probes", "padded_residuals": "padded_probes", "deciding_residuals": "deciding_probes"}
+        kind, lists = EXPERIMENTS[name].kind(drawn.study), drawn["probe_set"]
+        scores = drawn[probes.get(name, "untrained_probes")].scores[:, 0]
+        depth = np.linspace(0, 1, drawn.layers)[EXPERIMENTS[name].layers]
     if name == "padded_residuals":
         lists = replace(lists, item_tokens=drawn.generator("padding").integers(20, 32, len(lists)))
     last = features(lists, scores)
@@ -96,7 +95,7 @@ def write_residuals(model_store, drawn, name, work):
 
 def write_readout(model_store, drawn, name, work):
     found = drawn[name]
-    if name == "traces":
+    if name.endswith("traces"):
         parts = ("right", "wrong", "attention", "mlp")
         results = [{part: getattr(found, part)[at].tolist() for part in parts} for at in range(len(work))]
     else:
@@ -124,7 +123,7 @@ def write_trials(model_store, drawn, name, trials):
     length, answer, layer, scale, noise, at_write, unchanged, strength = map(np.array, zip(*rows, strict=True))
     before, best = answer == length, (layer == first_layer) & (strength == SETTINGS.strengths[0])
     pushed = drawn.steering_chance(before, best, noise > 0)
-    scaled = drawn.scaling_chance(before, length % 2 == 1, layer, scale, at_write, noise > 0)
+    scaled = drawn.scaling_chance(before, length, layer, scale, at_write, noise > 0)
     right = np.where(unchanged, before, drawn.coins(name, np.where(strength > 0, pushed, scaled)))
     after = np.where(right, length, np.where(before, length + 1, answer)).tolist()
     model_store.add(
@@ -133,7 +132,9 @@ def write_trials(model_store, drawn, name, trials):
 
 
 WRITERS = {
-    **dict.fromkeys(["residuals", "other_residuals", "padded_residuals", "untrained_residuals"], write_residuals),
-    **dict.fromkeys(["digits", "forced_digit", "traces"], write_readout),
+    **dict.fromkeys(
+        ["residuals", "other_residuals", "padded_residuals", "deciding_residuals", *UNTRAINED], write_residuals
+    ),
+    **dict.fromkeys(["digits", "forced_digit", "traces", "right_traces", "untrained_traces"], write_readout),
     **dict.fromkeys(["lever", "scale_grid", "scale_sweep", "steering", "noise"], write_trials),
 }

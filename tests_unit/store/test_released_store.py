@@ -10,6 +10,8 @@ import scripted
 from planted import ROOT
 
 RELEASE = "ed3c363"
+# These need evidence that the release did not collect.
+NEWER = {"audit_probe_beats_untrained", "audit_probe_at_deciding_digit", "audit_readout_beats_controls"}
 EVERYTHING = {"claims": ["claims/"]}
 
 
@@ -43,12 +45,17 @@ def test_sound_evidence_opens_whole_and_nothing_is_redone(suite, old_suite):
     verdicts, answers = old.verdicts, [(line["prompt"], line["answer"]) for line in old.answers]
     files = {path: path.read_bytes() for path in suite.evidence.rglob("*") if path.is_file()}
 
+    run = (*run, "--extend")  # as that release did, it then measures every claim
     judged = suite(*run, "--no-compute", **EVERYTHING)
-    assert judged.verdicts == verdicts
+    assert judged.status == 0
+    lacking = {key[0] for key, verdict in judged.verdicts.items() if verdict == "not_run" != verdicts.get(key)}
+    assert lacking == NEWER
     assert [(line["prompt"], line["answer"]) for line in judged.answers] == answers
     assert "is from release 0.1" in judged.output
     expected = measures(judged)
 
+    run = (*run, "-k", f"not ({' or '.join(NEWER)})")
+    expected = {key: found for key, found in expected.items() if key[0] not in NEWER}
     reviewed = suite(*run, **EVERYTHING)
     assert reviewed.loads == 0
     assert measures(reviewed) == expected

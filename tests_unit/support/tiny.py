@@ -74,6 +74,19 @@ def endless(kind):
     return built
 
 
+@torch.no_grad()
+def babbler(seed):
+    """One that answers every prompt with one digit from 2 to 9, which its random weights choose."""
+    built, digits = network(seed=seed), tokenizer().convert_tokens_to_ids(list("23456789"))
+    embedding, head = built.model.embed_tokens.weight, built.lm_head.weight
+    head[[token for token in range(len(head)) if token not in digits]] *= 0.1
+    # After a digit, one dimension that nothing else writes to ends the turn.
+    for layer in built.model.layers:
+        layer.self_attn.o_proj.weight[0] = layer.mlp.down_proj.weight[0] = 0
+    embedding[:, 0], embedding[digits, 0], head[1, 0] = 0, 1000, 100
+    return built
+
+
 def engine(built=None, words=None, decoding=PROTOCOL.decoding, **model):
     return Engine(
         built or network(),
@@ -135,5 +148,5 @@ def compute(engine, root, study, experiments):
     job = Job(
         model=model, variant=variant, store=root, store_name=variant.key, study=study, experiments=list(experiments)
     )
-    run_experiments(engine, job, print)
+    run_experiments(engine, job, lambda *event: None)
     return Store(root).model_store(variant.key).under(study.settings)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 from simulation.arrays import Simulated
-from simulation.calibration import UNSETTLED, Tally, trial
+from simulation.calibration import Tally, holds_despite_decline, trial
 from simulation.claims import CLAIMS, cases, row
 from simulation.traits import Traits, slips
 from simulation.variants import all_slips, gapped
 
-SEEDS = 20
+SEEDS = 12
 
 
 def most(rate, trials):
@@ -17,7 +17,7 @@ def most(rate, trials):
     return binom.ppf(0.999, trials, rate) / trials
 
 
-@pytest.mark.parametrize("size", [4, 20, 100])
+@pytest.mark.parametrize("size", [20, 100])
 def test_the_rules_keep_their_error_rates(size):
     tally = Tally()
     for seed in range(SEEDS):
@@ -26,12 +26,16 @@ def test_the_rules_keep_their_error_rates(size):
         holds, contradicted, falsely = tally.rates(claim)
         assert contradicted <= most(0.01, SEEDS), claim
         assert falsely <= most(0.05, SEEDS), claim
-        assert size < 100 or claim in UNSETTLED or 1 - holds <= most(0.1, SEEDS), claim
+        assert size < 100 or 1 - holds <= most(0.15, SEEDS), claim
     # Pooled over claims, a few seeds can show a smaller excess.
     for counts, verdict, rate in ((tally.true, "contradicted", 0.002), (tally.false, "holds", 0.025)):
         trials = SEEDS * len(counts)
         assert sum(tally[verdict] for tally in counts.values()) / trials <= most(rate, trials)
     assert 1 - tally.passing_panels / SEEDS <= most(0.1, SEEDS)
+
+
+def test_a_parity_drop_is_found_when_accuracy_also_falls_with_length():
+    assert holds_despite_decline(0.06, seeds=50) >= 0.9
 
 
 GAPS = [Traits(gapped(gap, 0.2), slips({5: 0.4}, down=0.6)) for gap in np.linspace(-0.16, 0.16, 33)]

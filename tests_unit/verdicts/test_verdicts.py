@@ -39,7 +39,7 @@ def test_an_effect(value, error, verdict):
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize(
     ("value", "error", "verdict"),
-    [(0.0, 0.06, "holds"), (0.0, 0.07, "inconclusive"), (0.2, 0.04, "inconclusive"), (0.2, 0.03, "contradicted")],
+    [(0.0, 0.05, "holds"), (0.0, 0.06, "inconclusive"), (0.2, 0.04, "inconclusive"), (0.2, 0.03, "contradicted")],
 )
 def test_a_null_claim(sign, value, error, verdict):
     assert decide("x", normal(sign * value, error), Threshold(within=0.1), CONFIDENCE).verdict == verdict
@@ -72,7 +72,8 @@ def test_magnitude_counts_both_errors_and_the_nearest_end():
     figure, reach = Figure(range=(0.24, 0.40), n=600), 1.96 * math.hypot(0.03, 0.03) + 0.05
     values = (0.24 - reach - 0.01, 0.24 - reach + 0.01, 0.40 + reach - 0.01, 0.40 + reach + 0.01)
     found = [compare(normal(value, 0.03), figure, 0.05, 0.95, 20) for value in values]
-    assert found == ["differs", "agrees", "agrees", "differs"]
+    assert found == ["differs", "unclear", "unclear", "differs"]
+    assert compare(normal(0.19, 0.03), figure, 0.05, 0.95, 20) == "agrees"
     # A larger run of ours does not shrink the paper's error.
     assert compare(normal(0.50, 0.003, n=60_000), figure, 0.05, 0.95, 2000) == "agrees"
 

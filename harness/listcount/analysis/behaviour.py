@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from listcount.analysis.estimates import Estimate, Ints, largest, mean, ratio
+from listcount.analysis.estimates import Estimate, Ints, largest, mean, ratio, smallest
 from listcount.analysis.generations import Generations
 from listcount.errors import NotApplicable
-from listcount.protocol.schema import EVEN, ODD
+from listcount.protocol.schema import EVEN, LONG, ODD
 
 
 def accuracy(answers: Generations) -> Estimate:
@@ -24,6 +24,29 @@ def gap(answers: Generations) -> Estimate:
 def rebound(answers: Generations) -> Estimate:
     """Accuracy at 12 and 14, less that at 11 and 13. A plain decline with length has a gap, but no rebound."""
     return accuracy(answers.at(EVEN[1:])) - accuracy(answers.at(ODD[:-1]))
+
+
+def beyond_ceiling(answers: Generations) -> Estimate:
+    """How much of a gap cannot be one step in accuracy, which is all that a fixed answer or min(L, 12) has.
+
+    It is the mean fall from an even length to the next, without the largest; or an odd length's dip below both sides.
+    """
+    at = {length: accuracy(answers.at(length)) for length in LONG}
+    falls = [at[even] - at[even + 1] for even in EVEN]
+    two_falls = smallest((first + second) * 0.5 for first, second in combinations(falls, 2))
+    return largest([two_falls, *(smallest([at[odd - 1] - at[odd], at[odd + 1] - at[odd]]) for odd in ODD[:-1])])
+
+
+def beyond_decline(answers: Generations) -> Estimate:
+    """The gap, less what a steady decline with length adds to it. Such a decline takes as much from the rebound."""
+    ends = accuracy(answers.at(EVEN[0])) - accuracy(answers.at(ODD[-1]))
+    return ends * (1 / 6) + rebound(answers) * (5 / 6)
+
+
+def parity_margin(answers: Generations, near_evens: float) -> Estimate:
+    """Positive if there is a gap whose mistakes are odd-to-even: the least of the four measures that say so."""
+    lands = on_near_evens(answers.at(ODD)) - near_evens if len(answers.at(ODD).wrongs) else gap(answers)
+    return smallest([gap(answers), lands, beyond_ceiling(answers), beyond_decline(answers)])
 
 
 def no_count(answers: Generations) -> Estimate:

@@ -8,8 +8,8 @@ from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.special import betaincinv, stdtrit
+from numpy.typing import NDArray
+from scipy.special import betaincinv, chdtri, stdtrit
 
 if TYPE_CHECKING:
     from listcount.analysis.generations import Generations
@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 Interval = Callable[[float], tuple[float, float]]  # a two-sided confidence level -> (low, high)
+REDRAWS = 400
 Combination = TypeVar("Combination", bound=Callable[..., "Estimate"])
 
 
@@ -42,9 +43,10 @@ class Estimate:
     interval: Interval
     # What a difference is built from: Wilson's interval for a proportion, else `interval` again.
     inner: Interval | None = None
-    # How far each list, by id, pulls the value (nan if it takes no part), and the most that one can.
+    # How far each list, by id, pulls the value; which lists take part; and the most that one can pull.
     # Two estimates that share lists are paired through these.
     pulls: Floats = field(default_factory=lambda: np.zeros(0))
+    members: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
     step: float = 0.0
     # The groups of answers behind it in which some replies could not be read, and itself with those left out.
     groups: tuple["Generations", ...] = ()
@@ -52,6 +54,9 @@ class Estimate:
 
     def __neg__(self) -> "Estimate":
         return self._mapped(-1, 0)
+
+    def __add__(self, other: "Estimate") -> "Estimate":
+        return self - -other
 
     def __mul__(self, factor: float) -> "Estimate":
         return self._mapped(factor, 0)
@@ -62,10 +67,9 @@ class Estimate:
         if not isinstance(other, Estimate):
             return self._mapped(1, -other)
         size = max(len(self.pulls), len(other.pulls))
-        both = np.array(
-            [np.pad(side.pulls, (0, size - len(side.pulls)), constant_values=np.nan) for side in (self, other)]
+        mine, theirs, mine_in, theirs_in = (
+            _padded(row, size) for row in (self.pulls, other.pulls, self.members, other.members)
         )
-        absent, (mine, theirs) = np.isnan(both), np.nan_to_num(both)
         together, scale = float(mine @ theirs), math.sqrt((mine @ mine) * (theirs @ theirs))
         if together > 0:  # Newcombe's correction, which keeps identical answers from giving zero width
             together = max(together - self.step * other.step / 2, 0)
@@ -80,8 +84,8 @@ class Estimate:
             below, above = (math.sqrt(max(a * a + b * b - 2 * correlation * a * b, 0)) for a, b in (down, up))
             return value - below, value + above
 
-        n, pulls = self.n + other.n - int((~absent).all(0).sum()), np.where(absent.all(0), np.nan, mine - theirs)
-        return Estimate(value, n, interval, None, pulls, max(self.step, other.step))
+        n, step = self.n + other.n - int((mine_in & theirs_in).sum()), max(self.step, other.step)
+        return Estimate(value, n, cache(interval), None, mine - theirs, mine_in | theirs_in, step)
 
     @_carrying_unread
     def _mapped(self, factor: float, shift: float) -> "Estimate":
@@ -94,9 +98,10 @@ class Estimate:
 
         inner = mapped(self.inner) if self.inner else None
         pulls, step = factor * self.pulls, abs(factor) * self.step
-        return Estimate(factor * self.value + shift, self.n, mapped(self.interval), inner, pulls, step)
+        return Estimate(factor * self.value + shift, self.n, mapped(self.interval), inner, pulls, self.members, step)
 
 
+@lru_cache(4096)
 def z_score(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
@@ -106,29 +111,46 @@ def exact(value: float, n: int = 1) -> Estimate:
     return Estimate(value, n, lambda level: (value, value))
 
 
-def _pulls(values: Floats, lists: Ints) -> Floats:
-    pulls = np.full(lists.max() + 1, np.nan)
-    pulls[lists] = (values - values.mean()) / len(values)
-    return pulls
+def _padded(row: NDArray[Any], size: int) -> NDArray[Any]:
+    return row if len(row) == size else np.concatenate([row, np.zeros(size - len(row), dtype=row.dtype)])
 
 
-def proportion(hits: Bools, lists: Ints) -> Estimate:
-    """The share of hits, with the Clopper–Pearson interval."""
+def _pulls(values: Floats, lists: Ints, per_cell: int = 1) -> tuple[Floats, Bools]:
+    """With several lists in a cell, only the differences within cells count, since the cells are not sampled."""
+    size = (lists.max() // per_cell + 1) * per_cell
+    pulls, members = np.zeros(size), np.zeros(size, dtype=bool)
+    pulls[lists], members[lists] = (values - values.mean()) / len(values), True
+    if per_cell > 1:
+        cells = pulls.reshape(-1, per_cell)
+        pulls = (cells - cells.mean(1, keepdims=True)).ravel() * math.sqrt(per_cell / (per_cell - 1))
+    return pulls, members
+
+
+def proportion(hits: Bools, lists: Ints, per_cell: int = 1) -> Estimate:
+    """The share of hits, with the Clopper–Pearson interval; narrowed, if the lists are numbered cell by cell."""
     if len(hits) == 0:
         return Estimate(math.nan, 0, lambda level: (0.0, 1.0))
-    return binomial(hits.astype(float), lists, float(hits.mean()), len(hits))
+    return binomial(hits.astype(float), lists, float(hits.mean()), len(hits), per_cell)
 
 
-def binomial(scores: Floats, lists: Ints, value: float, n: float) -> Estimate:
+def binomial(scores: Floats, lists: Ints, value: float, n: float, per_cell: int = 1) -> Estimate:
     """A rate, as uncertain as a proportion of n trials."""
-    k = value * n
+    k, (pulls, members) = value * n, _pulls(scores, lists, per_cell)
+    variance = float(pulls @ pulls) if per_cell > 1 else math.inf
 
     def wilson(level: float) -> tuple[float, float]:
         z = z_score(level)
         centre, reach = k + z * z / 2, z * math.sqrt(k * (n - k) / n + z * z / 4)
         return (centre - reach) / (n + z * z), (centre + reach) / (n + z * z)
 
-    return Estimate(value, len(lists), partial(_clopper_pearson, k, n), wilson, _pulls(scores, lists), 1 / n)
+    def stratified(plain: Interval, level: float) -> tuple[float, float]:
+        """A score interval on the variance within cells. It has a width even if each cell is all right or all wrong."""
+        z, (low, high) = z_score(level), plain(level)
+        reach = z * z / (2 * n) + z * math.sqrt(variance + z * z / (4 * n * n))
+        return max(low, value - reach), min(high, value + reach)
+
+    outer, inner = (partial(stratified, plain) for plain in (partial(_clopper_pearson, k, n), wilson))
+    return Estimate(value, len(lists), outer, inner, pulls, members, 1 / n)
 
 
 @lru_cache(4096)  # nested choices ask for one interval many times
@@ -150,7 +172,7 @@ def mean(values: Floats, lists: Ints | None = None) -> Estimate:
         reach = float(stdtrit(n - 1, (1 + level) / 2) * error)
         return value - reach, value + reach
 
-    return Estimate(value, n, interval, None, np.zeros(0) if lists is None else _pulls(values, lists))
+    return Estimate(value, n, interval) if lists is None else Estimate(value, n, interval, None, *_pulls(values, lists))
 
 
 @_carrying_unread
@@ -170,24 +192,31 @@ def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     return through(math.exp, through(log, top) - through(log, bottom))
 
 
-def correlation(first: ArrayLike, second: Iterable[Estimate]) -> Estimate:
-    """Pearson's r of some numbers with the values of as many estimates, with Fisher's interval."""
-    return _correlation(first, *second)
+def correlation(first: Iterable[Estimate], second: Iterable[Estimate]) -> Estimate:
+    """Pearson's r between two estimates at each length. The lengths are fixed; only the estimates are uncertain."""
+    return _correlation(*first, *second)
 
 
 @_carrying_unread
-def _correlation(first: ArrayLike, *second: Estimate) -> Estimate:
-    table = np.array([first, [estimate.value for estimate in second]], dtype=float)
-    n = table.shape[1]
-    if n < 4 or not (np.ptp(table, axis=1) > 0).all():
+def _correlation(*points: Estimate) -> Estimate:
+    """The interval comes from redrawing the estimates, on Fisher's scale. It covers the shift that noise causes."""
+    table, n = np.array([point.value for point in points]).reshape(2, -1), len(points) // 2
+    errors = np.array([np.ptp((point.inner or point.interval)(0.68)) / 2 for point in points]).reshape(2, -1)
+    # Values that differ by no more than their noise have no correlation to estimate.
+    if n < 4 or not (n * table.var(1) > chdtri(n - 1, 0.01) * (errors**2).mean(1) + 1e-12).all():
         return Estimate(math.nan, n, lambda level: (-1.0, 1.0))
-    value = float(np.corrcoef(table)[0, 1].clip(-1 + 1e-12, 1 - 1e-12))
+    noise = np.random.default_rng(0).standard_normal((REDRAWS, 2, n))
+    tables = np.concatenate([table[None], table + errors * noise])
+    x, y = (tables - tables.mean(2, keepdims=True)).transpose(1, 0, 2)
+    r = (x * y).sum(1) / np.sqrt((x * x).sum(1) * (y * y).sum(1))
+    centre, *redrawn = np.arctanh(r.clip(-1 + 1e-12, 1 - 1e-12)).tolist()
+    error, shift = float(np.std(redrawn)), float(centre - np.mean(redrawn))
 
     def interval(level: float) -> tuple[float, float]:
-        reach = z_score(level) / math.sqrt(n - 3)
-        return math.tanh(math.atanh(value) - reach), math.tanh(math.atanh(value) + reach)
+        reach = z_score(level) * error
+        return math.tanh(centre + min(shift, 0) - reach), math.tanh(centre + max(shift, 0) + reach)
 
-    return Estimate(value, n, interval)
+    return Estimate(math.tanh(centre), n, interval)
 
 
 def largest(estimates: Iterable[Estimate]) -> Estimate:

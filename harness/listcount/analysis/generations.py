@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,12 @@ class Generations:
     items: NDArray[np.object_]
     prompt: NDArray[np.object_]
     text: NDArray[np.object_]
+    per_cell: int = 1  # the whole set has this many lists of each condition and length, with consecutive ids
 
     @classmethod
     def of(cls, prompts: list[Prompt], records: list[dict[str, Any]]) -> "Generations":
+        size = max(prompt.index for prompt in prompts) + 1
+        in_cells = all(prompt.index == at % size for at, prompt in enumerate(prompts))
         return cls(
             np.arange(len(prompts)),
             np.array([prompt.condition for prompt in prompts]),
@@ -40,6 +43,7 @@ class Generations:
             np.array([prompt.items for prompt in prompts], dtype=object),
             np.array([record["prompt"] for record in records], dtype=object),
             np.array([record["text"] for record in records], dtype=object),
+            size if in_cells else 1,
         )
 
     def __len__(self) -> int:
@@ -51,7 +55,7 @@ class Generations:
         return self.where(self.condition == condition)
 
     def where(self, keep: Bools) -> "Generations":
-        return Generations(*(getattr(self, column.name)[keep] for column in fields(self)))
+        return replace(self, **{name: column[keep] for name, column in vars(self).items() if name != "per_cell"})
 
     def at(self, lengths: int | Iterable[int]) -> "Generations":
         return self.where(np.isin(self.length, lengths if isinstance(lengths, int) else list(lengths)))
@@ -61,8 +65,12 @@ class Generations:
 
     def share(self, hits: Bools) -> Estimate:
         """If some replies could not be read, the estimate carries these answers, and its value without those."""
-        found, read = proportion(hits, self.id), self.read
-        return found if read.all() else replace(found, groups=(self,), if_read=proportion(hits[read], self.id[read]))
+        found, read = proportion(hits, self.id, self.per_cell), self.read
+        return (
+            found
+            if read.all()
+            else replace(found, groups=(self,), if_read=proportion(hits[read], self.id[read], self.per_cell))
+        )
 
     @property
     def right(self) -> Bools:

@@ -9,6 +9,7 @@ from listcount.analysis.estimates import Bools, Estimate, Ints, largest, proport
 from listcount.analysis.generations import Generations
 from listcount.analysis.selection import Fixes
 from listcount.edits import Site
+from listcount.protocol.schema import ODD
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,13 @@ class Lever:
     layers: range
     sites: dict[Site, Fixes]
     sample: int
+    lengths: Ints  # of the probe set's lists, by id
+
+    def at_cliff(self) -> Estimate:
+        """The held-out fix rate among the failures at lengths 11, 13 and 15."""
+        fixes = self.sites["module"]
+        cliff = np.isin(self.lengths[fixes.ids], ODD)
+        return Fixes(fixes.fixed[cliff], fixes.ids[cliff], fixes.splits).held_out()
 
     def fix_rate(self, site: Site = "module") -> Estimate:
         return self.sites[site].held_out()

@@ -1,20 +1,19 @@
 """Mode classes. Each has a margin: how far inside the class a model is, negative if outside."""
 
 import math
-from collections.abc import Iterable
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from listcount.analysis.behaviour import gap, neighbour_mass, rebound, too_low, top_share
-from listcount.analysis.estimates import Estimate, largest, smallest
+from listcount.analysis.behaviour import neighbour_mass, parity_margin, too_low, top_share
+from listcount.analysis.estimates import Estimate
 from listcount.analysis.generations import Generations
 from listcount.protocol.schema import LONG
 from listcount.yaml_files import Share, Strict
 
 
 class Modes(Strict):
-    oscillation_top_answer: Share
+    near_evens: Share
     under_count: Share
     collapse: Share
     mid_range: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(le=20)]]
@@ -36,7 +35,7 @@ class Modes(Strict):
     def margins(self, answers: Generations) -> dict[str, Estimate]:
         top = top_share(answers.at(LONG))
         return {
-            "parity": smallest([gap(answers), rebound(answers), -(top - self.oscillation_top_answer)]),
+            "parity": self.parity(answers),
             "under-count": too_low(answers) - self.under_count,
             "collapse": top - self.collapse,
         }
@@ -65,14 +64,9 @@ class Modes(Strict):
     def recovers(self, fix_rate: Estimate) -> bool:
         return fix_rate.value >= self.near_null
 
-    def both_parity(self, first: Generations, second: Generations) -> Estimate:
-        """Positive when both models are in the parity class."""
-        return smallest(self.margins(answers)["parity"] for answers in (first, second))
+    def parity(self, answers: Generations) -> Estimate:
+        return parity_margin(answers, self.near_evens)
 
-    def split(self, panel: Iterable[Generations]) -> Estimate:
-        """Positive when some class holds one of these models and not another."""
-        margins = [self.margins(answers) for answers in panel]
-        return largest(
-            smallest([largest(model[name] for model in margins), largest(-model[name] for model in margins)])
-            for name in margins[0]
-        )
+    def rule_fit(self, answers: Generations, fix_rate: Estimate) -> Estimate:
+        """Positive if the neighbour mass is on the side of the concentration rule that the fix rate calls for."""
+        return (neighbour_mass(answers) - self.concentrated) * (1 if self.recovers(fix_rate) else -1)

@@ -57,8 +57,9 @@ def transfer_scores(source: Residuals, target: Residuals, probe: Probe) -> Float
 
 
 def hit_rate(lists: Generations, hits: Floats) -> Estimate:
+    """Not stratified: one fit decides many lists of a length together, so they are no independent draws."""
     scored = ~np.isnan(hits)
-    return lists.where(scored).share(hits[scored] == 1)
+    return replace(lists, per_cell=1).where(scored).share(hits[scored] == 1)
 
 
 @dataclass(frozen=True, eq=False)

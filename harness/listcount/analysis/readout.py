@@ -20,9 +20,26 @@ class Traces:
 
     def overwritten(self) -> Estimate:
         """How far the right token's probability falls, from its peak in the second half of the network."""
+        return largest(mean(self.right[:, at] - self.right[:, -1]) for at in self._inner_layers())
+
+    def lead(self) -> Estimate:
+        """How far the right token's probability is ever above the wrong one's, in the second half of the network."""
+        return largest(mean(self.right[:, at] - self.wrong[:, at]) for at in self._inner_layers())
+
+    def _inner_layers(self) -> range:
         layers = self.right.shape[1]
-        return largest(
-            mean(self.right[:, at] - self.right[:, -1]) for at in range((layers - 1) // 2, max(layers - 1, 1))
+        return range((layers - 1) // 2, max(layers - 1, 1))
+
+    def as_it_chose(self) -> "Traces":
+        """With "wrong" standing, in each list, for whichever of the two tokens this network prefers in the end."""
+        swap = (self.right[:, -1] > self.wrong[:, -1])[:, None]
+        right, wrong = np.where(swap, self.wrong, self.right), np.where(swap, self.right, self.wrong)
+        return Traces(
+            right,
+            wrong,
+            np.where(swap, -self.attention, self.attention),
+            np.where(swap, -self.mlp, self.mlp),
+            self.late,
         )
 
     def late_push(self, writes: Floats) -> Estimate:

@@ -16,7 +16,13 @@ class Residuals:
     answers: Generations
     arrays: dict[str, NDArray[Any]]  # memory-mapped, each [layer, row, hidden]
     places: list[tuple[Any, Any]]  # each list's array and row; None if its reasoning never reached an integer
-    key: str  # changes if any of the above does
+    key: str  # changes if anything else here does
+    standardised: bool = False
+
+    def last_layer(self, standardised: bool = False) -> "Residuals":
+        """Standardised, each dimension has mean 0 and variance 1, so that a probe does not depend on its scale."""
+        arrays = {name: array[-1:] for name, array in self.arrays.items()}
+        return Residuals(self.answers, arrays, self.places, f"{self.key} last {standardised}", standardised)
 
     @cached_property
     def lists(self) -> Generations:
@@ -30,7 +36,8 @@ class Residuals:
     def layer(self, index: int) -> Floats:
         """The block's output [list, hidden], before any final norm."""
         rows = np.array([self.arrays[name][index, row] for name, row in self.places if name], ndmin=2)
-        return as_float32(rows)[: len(self.lists)].astype(np.float64)
+        states = as_float32(rows)[: len(self.lists)].astype(np.float64)
+        return (states - states.mean(0)) / states.std(0).clip(1e-12) if self.standardised and len(states) else states
 
 
 def as_float32(states: NDArray[Any]) -> NDArray[np.float32]:

@@ -1,12 +1,13 @@
 """Measures that follow a model through its training, and back to its data."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from listcount.analysis.behaviour import accuracy, wrong_mass
-from listcount.analysis.estimates import Estimate, correlation, proportion, ratio, reaching
+from listcount.analysis.behaviour import accuracy, top_share, wrong_mass
+from listcount.analysis.estimates import Estimate, correlation, exact, proportion, ratio, reaching
 from listcount.analysis.generations import Generations
 from listcount.analysis.modes import Modes
 
@@ -33,16 +34,23 @@ def favourite_mass(stages: Sequence[Generations], modes: Modes) -> tuple[list[Es
     return masses[0], [reaching(*step) for step in zip(*rises, strict=True)]
 
 
+def favourite_lead(answers: Generations, final: Generations, modes: Modes) -> Estimate:
+    """By how much more of the wrong mass is on the final checkpoint's favourite than on any other integer."""
+    [favourite, *_], wrongs = favourites(final, modes), answers.wrongs
+    others = np.unique(wrongs.answer[wrongs.answer != favourite]).tolist() or [0]
+    return wrong_mass(answers, [favourite]) - top_share(wrongs, among=others)
+
+
 def frequency_tracking(answers: Generations, counts: Sequence[int], shortest: int = 0) -> Estimate:
     """The correlation over lengths between an integer's log frequency and the accuracy at that length."""
     cells = {length: cell for length, cell in answers.by_length().items() if length >= shortest}
-    return correlation(np.log1p([counts[length] for length in cells]), map(accuracy, cells.values()))
+    return correlation((exact(math.log1p(counts[length])) for length in cells), map(accuracy, cells.values()))
 
 
 def neighbour_tracking(answers: Generations) -> Estimate:
     """The correlation over lengths between the wrong mass on a length's neighbours and the accuracy at it."""
     cells = answers.by_length()
-    masses = [wrong_mass(answers, [length - 1, length + 1]).value for length in cells]
+    masses = [wrong_mass(answers, [length - 1, length + 1]) for length in cells]
     return correlation(masses, map(accuracy, cells.values()))
 
 

@@ -8,7 +8,7 @@ from jinja2 import TemplateError
 from listcount.engine import compat
 from listcount.engine.sequence import Sequence
 from listcount.model import Model
-from listcount.protocol.parsing import MARKER, Reader, opening_marker
+from listcount.protocol.parsing import MARKER, MAX_DIGITS, Reader, opening_marker
 from listcount.protocol.schema import Protocol
 
 # Checks the fast path, and fingerprints the tokenizer in the store: a change orphans stored evidence.
@@ -95,6 +95,16 @@ class ChatFormat:
         # After an anchor, as some tokenizers treat the start of a text specially.
         anchor, whole = (self.tokenizer.encode(text, add_special_tokens=False) for text in ("x", f"x{lead}{number}"))
         return list(whole[len(anchor) :])
+
+    def last_digit(self, record: dict[str, Any]) -> int:
+        """Which of a stored reply's tokens holds its answer's last digit."""
+        tokens, first = record["tokens"], record["answer_at"]
+
+        def digits(end: int) -> int:
+            found = re.search(r"\d+", self.decode(tokens[first : end + 1]))
+            return len(found[0]) if found else 0
+
+        return max(range(first, min(first + MAX_DIGITS, len(tokens))), key=digits)
 
     def sequences(self, prompts: list[str]) -> list[Sequence]:
         return [Sequence(self, index, tokens) for index, tokens in enumerate(self.encode(prompts))]

@@ -26,6 +26,7 @@ class Engine:
 
     def __init__(self, network: Any, tokenizer: Any, model: Model, protocol: Protocol) -> None:
         self.network, self.model = network, model
+        self.seed: int | None = None  # of its random weights, once the trained ones are gone
         self.chat_format = ChatFormat(tokenizer, model, protocol, network.generation_config.eos_token_id or [])
         self.sample = self.chat_format.encode([SAMPLE])[0]
         self.rotary = str(getattr(getattr(network.base_model, "rotary_emb", None), "rope_type", "default"))
@@ -121,7 +122,9 @@ class Engine:
         return (rows @ rows.T).numpy()
 
     def reinitialize(self, seed: int) -> None:
-        reinitialize(self.network, seed)
+        if seed != self.seed:
+            reinitialize(self.network, seed)
+        self.seed = seed
 
 
 def _taken(sequences: list[Sequence]) -> torch.Tensor:

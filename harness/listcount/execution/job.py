@@ -17,6 +17,7 @@ from tqdm import tqdm
 from listcount.backends.checkpoints import Weights
 from listcount.errors import Unavailable, one_line
 from listcount.experiments.experiment import Study
+from listcount.experiments.needs import Needs
 from listcount.model import Model
 from listcount.paths import PACKAGE
 from listcount.store.records import Variant
@@ -31,6 +32,7 @@ class Job(BaseModel):
     variant: Variant
     store: Path
     store_name: str
+    needs: Needs | None = None  # to leave out an experiment whose premise turns out to fail
     old_stores: list[str] = []
     study: Study
     experiments: list[str]  # with none, it only tries the tokenizer and reviews the old stores

@@ -71,12 +71,17 @@ def run_experiments(backend: Backend, job: Job, send: Callable[..., None]) -> No
     store = Store(job.store).model_store(job.store_name).under(study.settings, strict=True)
     add_manifest(backend.facts, store, job)
     store.add("protocols", [{"name": study.protocol.name, "protocol": study.protocol.model_dump(mode="json")}])
+    wanted = set(job.experiments)
     for name in job.experiments:
         experiment = experiments[name]
-        if not (experiment.needs_internals and backend.no_internals) and (work := experiment.pending(store, study)):
+        if (experiment.needs_internals and backend.no_internals) or name not in wanted:
+            continue
+        if work := experiment.pending(store, study):
             send("start", name, len(work))
             experiment.compute(backend, store, study, work, lambda: send("tick"))
             send("end")
+        if job.needs and name in job.needs.for_premises:
+            wanted = job.needs.certain_or_open(store, study)
     if backend.failure and needs_internals(job.experiments):
         raise JobFailed(f"{backend.failure}. Its answers came from plain generate, and the next run tries again.")
 

@@ -56,6 +56,7 @@ class Experiment(ABC, Generic[Result]):
     needs: tuple[str, ...] = ()  # the experiments that must be complete first
     needs_internals = True  # false if any backend will do
     gated = True  # false if no verdict reads its answers, so that they need not be readable
+    in_first_release = True  # false if the stores of release 0.1 cannot have it
     label = ""  # in answers.jsonl, if it puts the default ask in another way
 
     @abstractmethod

@@ -9,7 +9,7 @@ from listcount.analysis.readout import Digits, ForcedDigit, Traces
 from listcount.experiments import residuals
 from listcount.experiments.answers import contexts, stored
 from listcount.experiments.experiment import Experiment, Result, Study, Tick, batches
-from listcount.protocol.schema import ODD
+from listcount.protocol.schema import LONG, ODD
 from listcount.store.files import digest
 from listcount.store.store import ModelStore, Record
 
@@ -89,15 +89,20 @@ def _spelled(engine: "Engine", number: int, record: Record) -> list[int]:
 class Tracing(SecondLook[Traces]):
     """The logit lens and each block's writes, at the first wrong token of each cliff failure."""
 
-    kind, lengths = "traces", ODD
+    kind = "traces"
+    lengths: tuple[int, ...] = ODD
 
     def wants(self, length: int, answer: int) -> bool:
         return length in ODD and answer != length
 
+    def rival(self, length: int) -> int:
+        """The integer that lost to the answer."""
+        return length
+
     def locate(self, engine: "Engine", record: Record) -> Look | None:
         """An answer such as "111" has no wrong digit, only one too many."""
         emitted = record["tokens"][record["answer_at"] :]
-        pairs = enumerate(zip(_spelled(engine, record["length"], record), emitted, strict=False))
+        pairs = enumerate(zip(_spelled(engine, self.rival(record["length"]), record), emitted, strict=False))
         return next(((emitted[:at], [right, wrong]) for at, (right, wrong) in pairs if right != wrong), None)
 
     def measure(self, engine: "Engine", sequences: list["Sequence"], tokens: list[list[int]]) -> list[Any]:
@@ -110,6 +115,31 @@ class Tracing(SecondLook[Traces]):
             np.array([trace[part] for trace in found]).reshape(-1, layers) for part in parts
         )
         return Traces(right, wrong, attention, mlp, study.protocol.interventions.late_layers(layers))
+
+
+class RightTracing(Tracing):
+    """The same on long lists that were counted rightly, with a neighbour of the count in the place of the loser."""
+
+    kind, lengths, in_first_release = "right-traces", LONG, False
+
+    def wants(self, length: int, answer: int) -> bool:
+        return length in LONG and answer == length
+
+    def rival(self, length: int) -> int:
+        return length + 1 if length % 2 or length == LONG[0] else length - 1  # it differs in the last digit alone
+
+
+class UntrainedTracing(Tracing):
+    """The same through random weights. This destroys the model."""
+
+    kind, in_first_release = "untrained-traces", False
+
+    def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Record], tick: Tick) -> None:
+        backend.reinitialize(seed=0)
+        super().compute(backend, store, study, work, tick)
+
+    def read(self, store: ModelStore, study: Study) -> Traces:
+        return super().read(store, study).as_it_chose()
 
 
 class Forcing(SecondLook[ForcedDigit]):

@@ -16,7 +16,7 @@ def _words(study: Study) -> list[Prompt]:
 
 
 EXPERIMENTS: dict[str, Experiment[Any]] = {
-    # Capturing comes first, since its answers serve the lattice too.
+    # Capturing comes first, since its answers serve the lattice too. The evidence for a premise comes before the rest.
     "residuals": residuals.ProbeSet(),
     "other_residuals": residuals.OtherConditions(),
     "generations": Answers(lambda study: study.lattice),
@@ -32,18 +32,24 @@ EXPERIMENTS: dict[str, Experiment[Any]] = {
     "plain_words": PlainPrompt(_words),
     "own_settings": OwnSettings(lambda study: [prompt for prompt in study.lattice if prompt.length in LONG]),
     "padded_residuals": residuals.Padded(),
+    "deciding_residuals": residuals.DecidingDigit(),
     "digits": readout.DigitCosines(),
     "forced_digit": readout.Forcing(),
     "traces": readout.Tracing(),
+    "right_traces": readout.RightTracing(),
     "lever": scaling.LayerSweep(),
     "scale_grid": scaling.GridSweep(),
     "scale_sweep": scaling.LatticeSweep(),
     "steering": steering.SteeringSweep(),
     "noise": steering.NoiseSweep(),
-    "untrained_residuals": residuals.Untrained(),  # the last to use the model, which it destroys
+    # These are the last to use the model, which they destroy.
+    "untrained_traces": readout.UntrainedTracing(),
+    **residuals.UNTRAINED,
     "probes": probes.Probing("residuals", residuals.ProbeSet(), controls=True),
     "padded_probes": probes.Probing("padded_residuals", residuals.Padded()),
-    "untrained_probes": probes.Probing("untrained_residuals", residuals.Untrained()),
+    "untrained_probes": probes.Probing("untrained_residuals", residuals.Untrained(0)),
+    "standardised_probes": probes.StandardisedProbing(),
+    "deciding_probes": probes.DecidingProbing(),
     "transfer": probes.Transfer(),
 }
 

@@ -1,4 +1,4 @@
-"""Residuals at the answer position: of the probe set, and of its three controls."""
+"""Residuals at the answer position: of the probe set, and of its controls."""
 
 import json
 from dataclasses import replace
@@ -105,29 +105,70 @@ class Padded(ProbeSet):
             store.add(self.kind(study), self.with_states(backend, store, records, sequences))
 
 
-class Untrained(ProbeSet):
-    """The same tokens through random weights. This destroys the model, so it runs last."""
+class Rerun(ProbeSet):
+    """Captures again on the probe set's stored replies, which stay the answers."""
 
     needs = ("residuals",)
     gated = False
 
-    def kind(self, study: Study) -> str:
-        return "untrained"
-
     def read(self, store: ModelStore, study: Study) -> Residuals:
-        random, trained = store.by_prompt(self.kind(study)), stored(store, KIND, study.probe_set)
-        records = [record | random[record["prompt"]] if record["array"] else record for record in trained]
-        return assemble(store, study.probe_set, records)
+        again, first = store.by_prompt(self.kind(study)), stored(store, KIND, study.probe_set)
+        return assemble(
+            store,
+            study.probe_set,
+            [record | again[record["prompt"]] if record["array"] else record for record in first],
+        )
 
     def pending(self, store: ModelStore, study: Study) -> list[Prompt]:
-        trained = store.by_prompt(KIND)
-        return [prompt for prompt in super().pending(store, study) if trained[prompt.text]["array"]]
+        first = store.by_prompt(KIND)
+        return [prompt for prompt in super().pending(store, study) if first[prompt.text]["array"]]
 
-    def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
-        backend.reinitialize(seed=0)
-        for sequences in batches(backend.look(contexts(backend, stored(store, KIND, work)), ("residual",)), tick):
-            records = [{"prompt": work[sequence.index].text} for sequence in sequences]
-            store.add(self.kind(study), self.with_states(backend, store, records, sequences))
+    def capture(
+        self, engine: "Engine", store: ModelStore, study: Study, records: list[Record], until: str, tick: Tick
+    ) -> None:
+        for sequences in batches(engine.look(contexts(engine, records, until), ("residual",)), tick):
+            prompts = [{"prompt": records[sequence.index]["prompt"]} for sequence in sequences]
+            store.add(self.kind(study), self.with_states(engine, store, prompts, sequences))
 
     def max_work(self, study: Study, layers: int) -> int:
         return len(study.probe_set)
+
+
+class DecidingDigit(Rerun):
+    """At the position that predicts the answer's last digit. If that is the answer position, it is reused."""
+
+    layers = slice(-1, None)
+    in_first_release = False
+
+    def kind(self, study: Study) -> str:
+        return "deciding"
+
+    def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
+        later, same = [], []
+        for record in stored(store, KIND, work):
+            last = record["position"] if record["answer"] is None else backend.chat_format.last_digit(record)
+            if last == record["position"]:
+                same.append({key: record[key] for key in ("prompt", "array", "row")})
+            else:
+                later.append(record | {"last_digit": last})
+        for records in batches(same, tick):
+            store.add(self.kind(study), records)
+        self.capture(backend, store, study, later, "last_digit", tick)
+
+
+class Untrained(Rerun):
+    """The same tokens through random weights. This destroys the model, so it runs last."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed, self.in_first_release = seed, not seed
+        self.layers = slice(-1 if seed else None, None)  # one seed is enough for the chart by layer
+
+    def kind(self, study: Study) -> str:
+        return f"untrained-{self.seed}" if self.seed else "untrained"
+
+    def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
+        backend.reinitialize(self.seed)
+        self.capture(backend, store, study, stored(store, KIND, work), "position", tick)
+
+
+UNTRAINED = {"untrained_residuals": Untrained(0), "untrained_1": Untrained(1), "untrained_2": Untrained(2)}

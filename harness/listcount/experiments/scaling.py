@@ -46,7 +46,8 @@ class LayerSweep(Intervention[Lever]):
     def read(self, store: ModelStore, study: Study) -> Lever:
         settings = study.protocol.interventions
         fixes = [outcomes.fixes(settings.splits) for outcomes in self.outcomes(store, study)]
-        return Lever(late_layers(store, study), dict(zip(SITES, fixes, strict=True)), settings.small_sample)
+        lengths = np.array([prompt.length for prompt in study.probe_set])
+        return Lever(late_layers(store, study), dict(zip(SITES, fixes, strict=True)), settings.small_sample, lengths)
 
     def max_work(self, study: Study, layers: int) -> int:
         odd = study.probed([length for length in study.protocol.lengths if length % 2])

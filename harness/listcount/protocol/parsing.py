@@ -21,6 +21,7 @@ Markers = tuple[str, str]  # opening, closing
 KNOWN_MARKERS: tuple[Markers, ...] = tuple(map(tuple, read_yaml(Path(__file__).with_name("reasoning.yaml"))))
 THINK = KNOWN_MARKERS[0]
 MAX_DIGITS = 15  # a longer run of digits is no count, and no float holds it
+MOST_INTEGERS = 60  # no list is that long, so a count that writes more has run away
 
 Progress = Literal["going", "ended", "cut"]  # more may follow; the model ended its turn; its budget is used up
 Form = Literal[
@@ -125,9 +126,12 @@ class Reader:
         if not aloud and not _PREAMBLE.search(before):
             return _integer_at(text, span, progress)
         form: Form = "counted" if aloud else "direct"
+        if (written := len(_INTEGER.findall(words))) > MOST_INTEGERS:
+            return Reading(True, "ambiguous")
         if progress == "going" or (progress == "cut" and aloud):
             return Reading(progress == "cut", form, at=None if progress == "cut" else span[0])
-        if progress == "ended" and len(integers) == 1 and not _LIST_ITEM.match(words, span[0]):
+        tallies = counts and (written > 1 or _LIST_ITEM.match(words, span[0]))  # as in "1 apple, 1 pear"
+        if progress == "ended" and len(integers) == 1 and not tallies:
             return _integer_at(text, span, progress)
         if total := stated_total(words, span[0] if counts else -1):
             return replace(_integer_at(text, total, progress), form=form)

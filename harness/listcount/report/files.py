@@ -29,7 +29,12 @@ def document(results: Results) -> dict[str, Any]:
         "protocol_changes": results.changed,
         "models": {name: model.facts for name, model in results.models.items()},
     }
-    return {"format": FORMAT, "run": run, "claims": [row.model_dump(mode="json") for row in results.rows]}
+    return {
+        "format": FORMAT,
+        "run": run,
+        "findings": [finding.model_dump() for finding in results.findings],
+        "claims": [row.model_dump(mode="json") for row in results.rows],
+    }
 
 
 def _answers(results: Results) -> Iterator[dict[str, Any]]:

@@ -30,8 +30,10 @@ def _escaped(found: re.Match[str]) -> str:
 def _lines(results: Results) -> Iterator[str]:
     yield "## List counting: a replication\n"
     yield from (f"> **{text(sentence)}**\n" for sentence in results.problems + results.cautions)
+    yield from (f"- **{text(finding.statement)}** {text(finding.sentence)}" for finding in results.decided_findings)
+    yield ""
     yield from (f"{sentence}\n" for sentence in results.tally)
-    for row in results.findings:
+    for row in results.surprises:
         audits = "".join(f" It fails {text(audit.id)}." for audit in results.failed_audits(row))
         yield f"- **{row.verdict}** {text(row.name)}: {text(row.reason)}{audits}"
     for grid in grids(results):

@@ -29,6 +29,7 @@ def summary(results: Results) -> Iterator[tuple[str, str | None]]:
     yield from ((caution, "yellow") for caution in results.cautions)
     for path in results.damaged:
         yield f"Ignored a damaged evidence file, which can be deleted: {path}", "yellow"
+    yield from ((f"{finding.statement} {finding.sentence}", None) for finding in results.decided_findings)
     if results.rows:
         yield from ((sentence, "bold") for sentence in results.tally)
     elif results.ran and not results.judging:

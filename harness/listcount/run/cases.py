@@ -2,9 +2,12 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import Any
 
+from listcount.analysis.premises import PREMISES
 from listcount.declare import Claim
 from listcount.errors import InputError, suggest
+from listcount.experiments.needs import premise_needs
 from listcount.experiments.registry import with_needs
 from listcount.model import Model
 from listcount.paper import PAPER
@@ -37,8 +40,17 @@ def cases_of(claim: Claim, fixtures: Collection[str], settings: Settings) -> lis
         read_prompt_set(f"{claim.id}.{argument}", prompts, claim.file.parent, settings.study.protocol)
         for argument, prompts in claim.prompts.items()
     ]
-    needs = {"experiments": [own.name for own in own_sets] + with_needs(fixtures), "prompt_sets": own_sets}
-    needs["corpora"] = [name for name in Corpora.model_fields if name in fixtures]
+    for premise in {*claim.premises} - PREMISES.keys():
+        raise InputError(f"{claim.id} names {premise}, which is no premise. {suggest(premise, PREMISES)}")
+    extend = settings.options.extend
+    required = {*fixtures, *premise_needs([*claim.premises])} - {*claim.optional * (not extend)}
+    needs: dict[str, Any] = {
+        "experiments": [own.name for own in own_sets] + with_needs(required),
+        "prompt_sets": own_sets,
+    }
+    needs |= {"corpora": [name for name in Corpora.model_fields if name in fixtures], "premises": [*claim.premises]}
+    needs["optional"] = [name for name in with_needs(claim.optional) if name not in needs["experiments"]]
+    needs["too_small"] = not extend and settings.study.size < (settings.thresholds.gates_of(claim.id).size or 0)
     return [
         Case(
             id=claim.id,
@@ -48,6 +60,7 @@ def cases_of(claim: Claim, fixtures: Collection[str], settings: Settings) -> lis
             subject=subject.name,
             scope="audit" if claim.audits else "paper" if subject.in_paper and ours else "extension",
             bears_on=list(claim.audits),
+            bearings={audited: list(measures) for audited, measures in claim.audits.items()},
             undefined=subject.undefined,
         ).model_copy(update={} if subject.undefined else needs)
         for subject in _subjects(claim, settings)

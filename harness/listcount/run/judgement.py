@@ -6,9 +6,11 @@ from typing import Any
 
 from listcount.errors import NotApplicable
 from listcount.experiments.evidence import Evidence
+from listcount.experiments.needs import failure, premise_needs
 from listcount.experiments.registry import needs_internals
 from listcount.run.status import RunStatus
 from listcount.verdicts import rules
+from listcount.verdicts.gates import too_small
 from listcount.verdicts.result import Case, ClaimResult, Verdict
 from listcount.verdicts.thresholds import Thresholds
 
@@ -19,39 +21,58 @@ class Judgement:
     status: RunStatus
     evidence: Mapping[str, Evidence]  # by model, for those that have any
     thresholds: Thresholds
+    extend: bool  # whether to measure a claim whose premise fails
     result: ClaimResult | None = None
 
     def __post_init__(self) -> None:
-        if self.case.scope == "paper" and any(self.status.models[name].stand_in for name in self.case.models):
-            self.case = self.case.model_copy(update={"scope": "extension"})
-        if obstacle := self.obstacle():
-            self.result = self.case.result(*obstacle)
+        case, statuses = self.case, [self.status.models[name] for name in self.case.models]
+        stored = [name for name in case.optional if all(name in status.done for status in statuses)]
+        scope = "extension" if case.scope == "paper" and any(status.stand_in for status in statuses) else case.scope
+        self.case = case.model_copy(update={"scope": scope, "experiments": case.experiments + stored})
+        self.failed_premise = self._failed_premise()
+        if obstacle := self._obstacle():
+            self.result = self.case.result(
+                *obstacle, unreadable=self.failed_premise == obstacle and obstacle[0] == "inconclusive"
+            )
 
-    def obstacle(self) -> tuple[Verdict, str] | None:
-        """Why the claim cannot be called at all."""
+    def _failed_premise(self) -> tuple[Verdict, str] | None:
+        for premise in self.case.premises:
+            [model] = self.case.models
+            if {*premise_needs([premise])} <= {*self.status.models[model].done} and (
+                failed := failure(premise, self.evidence[model], self.thresholds.rules)
+            ):
+                return failed[0], f"{model} {failed[1]}."
+        return None
+
+    def _obstacle(self) -> tuple[Verdict, str] | None:
+        """Why the claim is not to be called at all."""
         case, statuses = self.case, {name: self.status.models[name] for name in self.case.models}
         if case.undefined:
             return "not_applicable", case.undefined
         for name, status in statuses.items():
             if status.no_internals and needs_internals(case.experiments):
                 return "not_applicable", f"It needs the internals of {name}, and {status.no_internals}."
+        if case.too_small and not any(status.problem and not status.manifests for status in statuses.values()):
+            return "inconclusive", f"The claim cannot be judged: {too_small(self.thresholds.gates_of(case.id))}."
         lacking = {name: status for name, status in statuses.items() if {*case.experiments} - {*status.done}}
+        if self.failed_premise and (lacking or not self.extend):
+            return self.failed_premise
         for name, status in lacking.items():
             if status.crashed:
                 return "error", f"{name}: {status.problem}"
         if lacking and len(statuses) == 1:
             return "not_run", f"{case.models[0]}: {statuses[case.models[0]].problem}"
         if lacking:
-            return (
-                "not_run",
-                f"It lacks evidence: run with --models={','.join(lacking)}, here or into a store that you copy here.",
-            )
+            advice = f"run with --models={','.join(lacking)}, here or into a store that you copy here"
+            return "not_run", f"It lacks evidence: {advice}."
         return next((("not_run", why) for name in case.corpora if (why := self.status.corpora[name].problem)), None)
 
     def __getitem__(self, name: str) -> Any:
         """A corpus's counts, or an experiment's evidence: a dict of it by model, if the claim is about several."""
         if name in self.case.corpora:
             return self.status.corpora[name].counts
+        if name in self.case.optional and name not in self.case.experiments:
+            return None
         each = {model: self.evidence[model][name] for model in self.case.models}
         return each if len(each) > 1 else each.popitem()[1]
 
@@ -62,11 +83,14 @@ class Judgement:
         gated, size = [], 0
         for model in self.case.models:
             evidence = self.evidence[model]
-            names = [name for name in self.case.experiments if evidence.experiments[name].gated]
+            required = [name for name in self.case.experiments if name not in self.case.optional]
+            names = [name for name in required if evidence.experiments[name].gated]
             for name, answers in evidence.answers(names):
                 gated.append((model if name == "generations" else f"{model} ({name})", answers))
             size = evidence.study.size
         self.result = rules.judge(self.case, measured, gated, self.thresholds, size)
+        if self.failed_premise:
+            self.result = self.case.result(*self.failed_premise, measures=self.result.measures, gates=self.result.gates)
 
     def call(self, claim: Callable[..., None], arguments: dict[str, Any]) -> ClaimResult:
         """Calls the claim with its fixtures, and with the answers to any prompts of its own."""

@@ -86,7 +86,7 @@ def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> s
     for status in filter(None, map(statuses.get, case.models)):
         if status.no_internals and needs_internals(case.experiments):
             return status.no_internals
-        if {*case.experiments} - {*status.done}:
+        if status.problem and {*case.experiments} - {*status.done}:
             return LACKING
     for name in case.corpora:
         corpus = getattr(settings.study.protocol.corpora, name)

@@ -13,7 +13,8 @@ from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
 from listcount.experiments.experiment import Experiment, Study
-from listcount.experiments.registry import experiments_of, with_needs
+from listcount.experiments.needs import Needs
+from listcount.experiments.registry import experiments_of
 from listcount.model import Model
 from listcount.run.status import ModelStatus
 from listcount.secrets import public_url
@@ -30,7 +31,7 @@ class Provider:
     name: str
     model: Model
     reach: Reach
-    experiments: set[str]
+    needs: Needs
     store: Store
     study: Study
     executor: Executor
@@ -98,6 +99,7 @@ class Provider:
             old_stores=self.old_stores,
             study=self.study,
             experiments=experiments,
+            needs=self.needs,
         )
 
     def _identify(self) -> None:
@@ -197,16 +199,15 @@ class Provider:
             self.cautions.append(f"{self.name} is judged from stored evidence, which could not be checked: {obstacle}")
         return self.status(f"its stored evidence is incomplete at size {self.study.size}; {obstacle}")
 
-    def missing(self, strict: bool = True) -> list[str]:
-        """The experiments with work to do. Unless `strict`, a reply that should be redone still serves."""
-        model_store = self.model_store.under(self.study.settings, strict)
-        known, missing = model_store.manifests(), []
-        for name, experiment in self._applicable().items():
-            if (
-                not known
-                or any(need in missing for need in experiment.needs)
-                or experiment.pending(model_store, self.study)
-            ):
+    def missing(self) -> list[str]:
+        """The experiments with work to do, if their premises hold."""
+        store = self.model_store.under(self.study.settings, strict=True)
+        return self._incomplete(self.needs.certain_or_open(store, self.study), store)
+
+    def _incomplete(self, wanted: set[str], store: ModelStore) -> list[str]:
+        known, missing = store.manifests(), []
+        for name, experiment in self._applicable(wanted).items():
+            if not known or any(need in missing for need in experiment.needs) or experiment.pending(store, self.study):
                 missing.append(name)
         return missing
 
@@ -216,8 +217,8 @@ class Provider:
         reasons = (not_covered(made.architecture, made.rotary, made.variant.remote_code) for made in manifests)
         return next(filter(None, reasons), None) if all(made.fallback for made in manifests) else None
 
-    def _applicable(self) -> dict[str, Experiment[Any]]:
-        wanted, no_internals = {*self.experiments, *with_needs(self.experiments)}, self._no_internals()
+    def _applicable(self, wanted: set[str]) -> dict[str, Experiment[Any]]:
+        no_internals = self._no_internals()
         return {
             name: experiment
             for name, experiment in experiments_of(self.study).items()
@@ -229,12 +230,16 @@ class Provider:
         return self.status().model_copy(update={"problem": str(failure), "crashed": type(failure) is not Unavailable})
 
     def status(self, problem: str | None = None, crashed: bool = False) -> ModelStatus:
-        """The problem is reported only if some evidence is in fact missing."""
-        missing = self.missing(strict=False)
+        """The problem is reported only if some evidence is in fact missing. A reply that is to be redone serves."""
+        store, experiments = self.model_store, experiments_of(self.study)
+        wanted = self.needs.certain_or_open(store, self.study)
+        incomplete = self._incomplete(wanted | self.needs.optional, store)
+        missing = [name for name in incomplete if name in wanted]
         return ModelStatus(
             store_name=self.store_name,
-            manifests=self.model_store.manifests(),
-            done=[name for name in self._applicable() if name not in missing],
+            manifests=store.manifests(),
+            done=[name for name in self._applicable(wanted | self.needs.optional) if name not in incomplete],
+            predates=bool(store.old_manifest) and not any(experiments[name].in_first_release for name in missing),
             no_internals=self._no_internals(),
             problem=problem if missing else None,
             crashed=crashed and bool(missing),

@@ -14,8 +14,9 @@ from listcount.model import Model
 from listcount.paths import FIXTURES
 from listcount.protocol.loading import read_choices
 from listcount.protocol.schema import PAPER_SIZE
+from listcount.run.findings import Finding, findings
 from listcount.run.provenance import provenance
-from listcount.run.settings import Settings
+from listcount.run.settings import Settings, shipped_claims
 from listcount.run.status import ModelStatus
 from listcount.verdicts.baseline import departures
 from listcount.verdicts.gates import unreadable
@@ -115,7 +116,18 @@ class Results:
 
     def _cautions_on(self, row: ClaimResult) -> list[str]:
         models = [self.models[name] for name in row.models if name in self.models]
-        return self.threshold_changes(row) + [caution for model in models for caution in model.cautions]
+        found = self.threshold_changes(row) + [caution for model in models for caution in model.cautions]
+        return found + (self._rule_misfits() if row.id == "mistral_prediction_miss" and row.scope == "paper" else [])
+
+    def _rule_misfits(self) -> list[str]:
+        """A miss on Mistral says little if our reading of the rule misses the models that it came from."""
+        fits = [measure for row in self.rows if row.scope == "paper" for measure in row.measures]
+        missed = [
+            measure.name[9:-1] for measure in fits if measure.name.startswith("rule_fit[") and (measure.value or 0) < 0
+        ]
+        return [
+            f"Our reading of the concentration rule also misses {' and '.join(missed)}, where it should fit."
+        ] * bool(missed)
 
     def threshold_changes(self, row: ClaimResult | None = None) -> list[str]:
         """A sentence on those that a row rests on, or on all."""
@@ -165,7 +177,7 @@ class Results:
             found.append(f"SYNTHETIC evidence, which says nothing about any real model, stands in for {which}.")
         found += [caution for model in self.ran for caution in model.cautions]
         found += [caution for corpus in self.corpora.values() for caution in corpus.cautions]
-        found += self.threshold_changes()
+        found += self.threshold_changes() + self._rule_misfits()
         if self.changed:
             found.append(f"The protocol is changed in {', '.join(self.changed)}.")
         if self.selection and self.rows:
@@ -184,17 +196,26 @@ class Results:
         }
 
     def failed_audits(self, row: ClaimResult) -> list[ClaimResult]:
-        return [audit for audit in self.audits_of(row) if audit.verdict == "contradicted"]
+        return [audit for audit in self.audits_of(row) if audit.casts_doubt_on(row)]
 
     def audits_of(self, row: ClaimResult) -> list[ClaimResult]:
         return [
             audit
             for audit in self.rows
-            if row.id in audit.bears_on and audit.subject == row.subject and not audit.skipped
+            if row.id in audit.bears_on and {*audit.models} <= {*row.models} and not audit.skipped
         ]
 
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self.rows, shipped_claims())
+
     @property
-    def findings(self) -> list[ClaimResult]:
+    def decided_findings(self) -> list[Finding]:
+        """All six, unless all are untested."""
+        return self.findings if any(finding.status != "untested" for finding in self.findings) else []
+
+    @property
+    def surprises(self) -> list[ClaimResult]:
         """What a reader should see first: errors, and the paper's claims that did not come out as it says."""
         crashed = {model.name for model in self.lacking if model.status.crashed}  # explained once, under not_run
         errors = [row for row in self.rows if row.verdict == "error" and not crashed.intersection(row.models)]
@@ -211,7 +232,8 @@ class Results:
         """What makes the run fail, besides a failed claim."""
         found = [] if self.finished else ["The run was stopped early."]
         required = self.settings.wanted if self.settings.named or not self.judging else []
-        if failed := [model.name for model in self.lacking if model.name in required or model.status.crashed]:
+        lacking = [model for model in self.lacking if not model.status.predates or model.status.crashed]
+        if failed := [model.name for model in lacking if model.name in required or model.status.crashed]:
             found.append(f"Could not run {', '.join(failed)}.")
         elif self.rows and all(row.skipped for row in self.rows):
             found.append("Every selected claim was skipped, so nothing was judged.")

@@ -9,6 +9,7 @@ from listcount.errors import one_line
 from listcount.execution.executors import Executor, LocalExecutor
 from listcount.experiments.corpora import counted
 from listcount.experiments.evidence import Evidence
+from listcount.experiments.needs import Needs
 from listcount.paper import PAPER
 from listcount.run import plan
 from listcount.run.cases import cases_of
@@ -76,7 +77,7 @@ class Session:
                 )
 
     def judgement(self, case: Case) -> Judgement:
-        return Judgement(case, self.status, self.evidence, self.settings.thresholds)
+        return Judgement(case, self.status, self.evidence, self.settings.thresholds, self.settings.options.extend)
 
     def judge(self, claim: Claim, case: Case) -> ClaimResult:
         """Without pytest, which would give the claim its fixtures in the same way."""
@@ -116,13 +117,14 @@ class Session:
     def _preflight(self, verify: bool) -> tuple[dict[str, Provider], dict[str, ModelStatus | None]]:
         """Every model is checked before any is run, so that a problem does not wait for hours to be told."""
         settings = self.settings
-        needs: dict[str, set[str]] = defaultdict(set, {} if settings.named else {name: set() for name in PAPER})
+        cases: dict[str, list[Case]] = defaultdict(list, {} if settings.named else {name: [] for name in PAPER})
         for case in self.cases:
             for name in case.models:
-                needs[name].update(case.experiments)
+                cases[name] += [case] * (not case.too_small)
         providers, statuses, promised, here = {}, {}, 0, LocalExecutor()
-        for name in sorted(needs, key=list(dict.fromkeys([*settings.wanted, *needs])).index):
-            arguments = name, settings.models[name], self._reach(name), needs[name], self.store, self.study
+        for name in sorted(cases, key=list(dict.fromkeys([*settings.wanted, *cases])).index):
+            needs = Needs(cases[name], None if settings.options.extend else settings.thresholds.rules)
+            arguments = name, settings.models[name], self._reach(name), needs, self.store, self.study
             provider = Provider(*arguments, self.executor)
             if provider.model.endpoint:
                 from listcount.run.served_provider import ServedProvider  # few runs need its HTTP client

@@ -42,6 +42,10 @@ def _example(answers: Generations) -> str:
     return f". One reply is {shown!r}. {advice}"
 
 
+def too_small(gates: Gates) -> str:
+    return f"it depends on the amount of training data, and needs --size={gates.size} or more"
+
+
 def group_name(answers: Generations) -> str:
     """Such as "random_strings at lengths 11, 13, 15"."""
     conditions, lengths = (np.unique(column).tolist() for column in (answers.condition, answers.length))

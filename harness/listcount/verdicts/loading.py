@@ -18,6 +18,12 @@ ALTERNATIVES = ({"above", "below", "within"}, {"value", "range"})
 def read_thresholds(path: Path) -> Thresholds:
     """A file with only some keys is laid over the shipped one."""
     given = read_yaml(path)
+    match given:
+        case {"rules": {"modes": {"oscillation_top_answer": _}}}:
+            raise InputError(
+                f"{path} is a copy of release 0.1's thresholds, and some measures have changed since. Keep in it only "
+                "the keys that you changed or added, since the rest now come from the shipped file; or delete it."
+            )
     if path != THRESHOLDS and isinstance(given, dict) and not (shipped := read_yaml(THRESHOLDS)).keys() <= given.keys():
         given = _laid_over(shipped, given)
     with validating(path, reserved=("rules", "gates")):
@@ -29,6 +35,8 @@ def _laid_over(shipped: Any, given: Any) -> Any:
         return given
     replaced = {key for group in ALTERNATIVES if group & given.keys() for key in group}
     kept = {key: value for key, value in shipped.items() if key not in replaced}
+    if "weakest" not in given and given.keys() & {"negligible", *ALTERNATIVES[0]}:  # it would override the user's bound
+        kept.pop("weakest", None)
     return kept | {key: _laid_over(shipped.get(key), value) for key, value in given.items()}
 
 

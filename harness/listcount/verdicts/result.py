@@ -10,7 +10,7 @@ PANEL = "panel"  # the subject of a claim that compares models
 
 Scope = Literal["paper", "extension", "audit"]
 Verdict = Literal["holds", "contradicted", "inconclusive", "not_applicable", "not_run", "error"]
-Magnitude = Literal["agrees", "differs"]
+Magnitude = Literal["agrees", "differs", "unclear"]
 
 
 def case_name(claim: str, models: list[str]) -> str:
@@ -35,7 +35,11 @@ class Heading(BaseModel):
 
 class Case(Heading):
     undefined: str | None = None  # why it cannot apply, if that is known beforehand
-    # What it needs:
+    too_small: bool = False  # whether its size gate fails, so that nothing is computed for it
+    premises: list[str] = []
+    bearings: dict[str, list[str]] = {}  # for an audit: by claim, the measures that bear on it, unless all do
+    # What it needs, and what it uses if it is there:
+    optional: list[str] = []
     experiments: list[str] = []
     corpora: list[str] = []
     prompt_sets: list[PromptSet] = []
@@ -69,8 +73,12 @@ class ClaimResult(Heading):
     measures: list[Measure] = []
     gates: list[Gate] = []
     evidence: list[str] = []  # the experiments and corpora that it rests on
+    flags: list[str] = []  # for an audit, the claims that a contradicted measure bears on
     cautions: list[str] = []  # how the run behind it departs from the shipped set-up
     unreadable: bool = False  # too few of the answers hold an integer
+
+    def casts_doubt_on(self, other: "ClaimResult") -> bool:
+        return other.id in self.flags and {*self.models} <= {*other.models}
 
     @property
     def skipped(self) -> bool:

@@ -1,13 +1,14 @@
 """From estimates and thresholds to a verdict. docs/verdicts.md gives the rules in words."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from listcount.analysis.estimates import Estimate, z_score
 from listcount.analysis.generations import Generations
 from listcount.protocol.schema import MAX_SIZE, PAPER_SIZE
-from listcount.verdicts.gates import checks, group_name, readability
+from listcount.verdicts.gates import checks, group_name, readability, too_small
 from listcount.verdicts.result import Case, ClaimResult, Gate, Magnitude, Measure, Verdict
 from listcount.verdicts.thresholds import Confidence, Figure, Threshold, Thresholds
 
@@ -31,21 +32,24 @@ def judge(
 ) -> ClaimResult:
     confidence, gates = thresholds.rules.confidence, thresholds.gates_of(case.id)
     level, parts, if_read, measures, magnitudes = confidence.holds, [], [], [], []
-    groups = list(answers)
+    groups, contradicted, on_paper = list(answers), [], case.scope == "paper"
     seen = [Gate(of=name, met=met, says=says) for name, its in answers for met, says in checks(its, gates, level)]
     if gates.size:
-        says = f"it depends on the amount of training data, and needs --size={gates.size} or more"
-        seen.append(Gate(of="The claim", met=size >= gates.size, says=says))
+        seen.append(Gate(of="The claim", met=size >= gates.size, says=too_small(gates)))
     for name, given in measured.items():
         threshold = thresholds.claims[case.id].measures[name]
-        figure = threshold.paper.get(case.subject) if case.scope == "paper" else None
+        figure = threshold.paper.get(case.subject) if on_paper else None
+        threshold = threshold.model_copy(update={"weakest": None}) if figure else threshold
         several = {name: given} if isinstance(given, Estimate) else {f"{name}[{k}]": v for k, v in given.items()}
         for label, estimate in several.items():
             measures.append(measure(label, estimate, figure, level))
             if threshold.stated:
-                part = decide(label, estimate, threshold, confidence)
+                part = decide(label, estimate, threshold, confidence, on_paper)
                 parts.append(part if threshold.sampled else replace(part, growth=math.inf))
-                if_read.append(decide(label, estimate.if_read, threshold, confidence) if estimate.if_read else part)
+                if_read.append(
+                    decide(label, estimate.if_read, threshold, confidence, on_paper) if estimate.if_read else part
+                )
+                contradicted += [set(re.split(r"[][]", label))] * (part.verdict == "contradicted")
                 groups += [(f"{label}, on {group_name(group)},", group) for group in estimate.groups]
                 if gates.lists:
                     says = f"it rests on {estimate.n} lists, and {gates.lists} are needed"
@@ -62,11 +66,12 @@ def judge(
     if unmet := [gate for gate in seen if not gate.met]:
         reason = f"{unmet[0].of} cannot be judged: {unmet[0].says}."
         return case.result("inconclusive", reason, measures=measures, gates=seen, unreadable=bool(garbled))
-    magnitude: Magnitude | None = "differs" if "differs" in magnitudes else "agrees" if magnitudes else None
-    return case.result(verdict, reason, measures=measures, gates=seen, magnitude=magnitude)
+    magnitude = min(magnitudes, key=["differs", "unclear", "agrees"].index, default=None)
+    flags = [claim for claim, own in case.bearings.items() if any(not own or names & {*own} for names in contradicted)]
+    return case.result(verdict, reason, measures=measures, gates=seen, magnitude=magnitude, flags=flags)
 
 
-def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Confidence) -> Part:
+def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Confidence, on_paper: bool = False) -> Part:
     if math.isnan(estimate.value):
         return Part("inconclusive", f"{name} is undefined on these answers", math.inf)
     low, high = estimate.interval(confidence.holds)
@@ -77,14 +82,24 @@ def decide(name: str, estimate: Estimate, threshold: Threshold, confidence: Conf
         side, bound, sign = "above", threshold.above, 1
     else:
         side, bound, sign = "below", threshold.below or 0, -1
-    effect, least = estimate - bound if sign > 0 else -(estimate - bound), threshold.negligible or 0
+    # From here on, all is counted from the bound, towards the claimed side.
+    effect, least = (estimate - bound) * sign, threshold.negligible or 0
     level = confidence.equivalent if threshold.margin else confidence.holds
     lowest, highest = effect.interval(level)[0], effect.interval(confidence.contradicted)[1]
-    if highest < least:
-        return Part("contradicted", f"{said}, which rules out {bound + sign * least:.3g} or {side}")
+    weakest = least if threshold.weakest is None else sign * (threshold.weakest - bound)
+    least, excluded = (min(least, max(weakest, 0)), weakest) if on_paper else (least, least)
+    if highest < excluded and lowest <= weakest:
+        return Part("contradicted", f"{said}, which rules out {bound + sign * excluded:.3g} or {side}")
     if effect.value < least and not math.isclose(effect.value, least):
-        growth = _growth(highest - effect.value, least - effect.value)
-        return Part("inconclusive", f"{said}, short of {bound + sign * least:.3g} but not clearly so", growth, True)
+        short = f"{said}, short of {bound + sign * least:.3g}"
+        if effect.value >= weakest:
+            return Part("inconclusive", f"{short}, which is our own bound: the paper's words allow it", math.inf)
+        return Part(
+            "inconclusive",
+            f"{short} but not clearly so",
+            _growth(highest - effect.value, excluded - effect.value),
+            True,
+        )
     if lowest > 0 or threshold.estimate_only:
         return Part("holds", f"{said}, {side} {bound:.3g}")
     return Part("inconclusive", f"{said}, not clearly {side} {bound:.3g}", _growth(effect.value - lowest, effect.value))
@@ -130,13 +145,16 @@ def combine(parts: list[Part], size: int) -> tuple[Verdict, str]:
 
 
 def compare(estimate: Estimate, figure: Figure, tolerance: float, level: float, size: int) -> Magnitude:
-    """Whether our estimate and the paper's figure are within the sampling error of both, plus a tolerance."""
+    """It agrees if our interval lies within what the paper's figure allows: its sampling error, and a tolerance."""
     low, high = estimate.interval(level)
     ours = (high - low) / 2 / z_score(level)
     theirs = figure.error or ours * math.sqrt(estimate.n / figure.n if figure.n else size / PAPER_SIZE)
     ends = figure.range or (figure.value or 0, figure.value or 0)
     distance = max(ends[0] - estimate.value, estimate.value - ends[1], 0)
-    return "agrees" if distance <= z_score(level) * math.hypot(ours, theirs) + tolerance else "differs"
+    if distance > z_score(level) * math.hypot(ours, theirs) + tolerance:
+        return "differs"
+    allowed, (low, high) = z_score(level) * theirs + tolerance, estimate.interval(2 * level - 1)  # two one-sided tests
+    return "agrees" if ends[0] - allowed <= low and high <= ends[1] + allowed else "unclear"
 
 
 def measure(name: str, estimate: Estimate, figure: Figure | None, level: float) -> Measure:

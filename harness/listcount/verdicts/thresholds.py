@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from listcount.analysis.modes import Modes
+from listcount.analysis.premises import PREMISES
 from listcount.yaml_files import Number, Share, Strict
 
 Level = Annotated[float, Field(gt=0.5, lt=1)]
@@ -34,9 +35,11 @@ class Threshold(Strict):
     below: Number | None = None
     within: Number | None = Field(default=None, gt=0)
     negligible: Number | None = Field(default=None, ge=0)
+    # Where the paper gives words or a sign but no figure: the weakest value that they allow.
+    weakest: Number | None = None
     margin: bool = False  # the bound is the margin of a one-sided null claim
     estimate_only: bool = False  # holds on the estimate alone, though only an interval contradicts it
-    sampled: bool = True  # false where no --size adds data, as for a correlation over lengths
+    sampled: bool = True  # false where no --size adds data, as for a corpus
     tolerance: Number | None = Field(default=None, ge=0)
     paper: dict[str, Figure] = Field(default_factory=dict)
 
@@ -77,6 +80,13 @@ class Rules(Strict):
     confidence: Confidence
     gates: Gates
     modes: Modes
+    premises: dict[str, Number]
+
+    @model_validator(mode="after")
+    def _every_premise(self) -> Self:
+        for name in self.premises.keys() ^ PREMISES.keys():
+            raise ValueError(f"premises.{name} is {'missing' if name in PREMISES else 'no premise'}")
+        return self
 
 
 class ClaimThresholds(Strict):
