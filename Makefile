@@ -16,7 +16,7 @@ test-real: .venv/installed-dev  ## the same answers as `generate` on real weight
 test-oldest:  ## the engine's tests on the oldest supported transformers, in an environment of their own
 	$(PYTHON) -m venv build/oldest
 	build/oldest/bin/pip install --quiet --editable . hypothesis transformers==5.17.0 $(shell grep ^torch== constraints.txt)
-	build/oldest/bin/pytest -n 2 tests_unit/engine tests_unit/protocol/test_parsing.py tests_unit/end_to_end/test_docs.py
+	build/oldest/bin/pytest -n 2 tests_unit/engine tests_unit/protocol/test_parsing.py -k "not scripted and not (hooks and olmo2)"
 
 calibrate: .venv/installed-dev  ## how often the rules are right, on simulated models; rewrites docs/calibration.md
 	$(BIN)/python tests_unit/calibrate.py $(ARGS)

@@ -278,7 +278,7 @@ probe_contrast_cleanest_in_qwen:
 
 probe_interpolates:
   gates: {size: 20}
-  left_out: {above: 0.333, negligible: 0.05, weakest: 0.1}  # a guess among the count and its two neighbours
+  left_out: {above: 0.333, negligible: 0.05, weakest: 0.15}  # a guess among the count and its two neighbours
 
 probe_does_not_extrapolate:
   gates: {size: 20}
@@ -532,12 +532,12 @@ corpus_frequency_fades:
     negligible: 0.10
     tolerance: 0.05
     paper:
-      olmo_32b: {value: 0.66, n: 13}
+      olmo_32b: {value: 0.66}
   long:
     within: 0.33  # half of the overall correlation
     tolerance: 0.05
     paper:
-      olmo_32b: {value: -0.12, n: 8}
+      olmo_32b: {value: -0.12}
 
 preference_mix_neutral:
   gates: {wrongs: 20, beats_chance: true}
@@ -549,11 +549,11 @@ neighbour_mass_tracks_errors:
   qwen:
     tolerance: 0.05
     paper:
-      panel: {value: -0.86, n: 13}
+      panel: {value: -0.86}
   olmo:
     tolerance: 0.05
     paper:
-      panel: {value: -0.59, n: 13}
+      panel: {value: -0.59}
 
 audit_tuning_not_format:
   widening: {above: 0.0, negligible: 0.10}

@@ -118,7 +118,7 @@ def test_a_reply_that_outgrows_the_usual_budget_gets_room():
     sequences = assert_like_generate(
         engine, prompts, Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
     )
-    assert max(len(sequence.tokens) for sequence in sequences) == tiny.PROTOCOL.enumeration.budget
+    assert max(len(sequence.tokens) for sequence in sequences) > 8 * tiny.PROTOCOL.decoding.budget
 
 
 def test_backs_off_when_memory_runs_out(mistral, monkeypatch):

@@ -47,7 +47,7 @@ def test_the_whole_panel_in_a_browser(suite, browse):
     assert (suite.out / "report.html").stat().st_size < 10e6
     page = browse(outcome)
     assert "1 contradicted" in page.locator(".tally").first.inner_text()
-    assert "right digit has more probability" in page.locator("#findings").inner_text()
+    assert "right digit leads the wrong one" in page.locator("#findings").inner_text()
     assert page.locator(".grid.paper").bounding_box()["y"] < page.viewport_size["height"]
     assert page.locator("#grid a[title^=modes_differ]").count() == 1
     assert page.locator("#grid a").count() == len(outcome.rows)

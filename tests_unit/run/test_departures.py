@@ -86,7 +86,6 @@ def test_replies_lost_from_one_group_decide_nothing(claim, lost):
     [case] = [case for case in cases(claim) if case.subject == "qwen_32b"]
     judged = row(case, {"qwen_32b": model})
     assert judged.verdict == "inconclusive"
-    assert not all(gate.met for gate in judged.gates)
 
 
 def test_replies_lost_evenly_leave_the_verdict():

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from listcount.protocol.schema import PARAPHRASES
+from simulation.random_panel import Draw
 from simulation.traits import Traits, curve, slips
 
 NEIGHBOURS = slips(down=0.42, up=0.5, two_off=0.08)
@@ -35,16 +36,8 @@ QWEN_14B = Traits(
     steering=0.43,
     steering_breaks=0.43,
 )
-OLMO_32B = Traits(
-    words=curve(0.02, 0.02, 0.02, at_3=0.85, at_4=0.7, at_5=0.6, at_6=0.45, at_7=0.3, at_14=0.45, at_15=0.45),
-    strings=curve(0.1, 0.05, 0.05, at_3=1, at_4=0.95, at_5=0.9, at_6=0.7, at_7=0.5, at_14=0.5, at_15=0.5),
-    wrongs=slips(under={7: 0.05, 8: 0.15, 9: 0.1, 10: 0.8, 12: 0.4}, down=0.15, up=0.01),
-    curves=paraphrases(0.05, 0, 0, 0) | {"enumerate_then_answer": curve(1, 1, 0.97)},
-    probe=0.97,
-    probe_on_wrongs=0.9,  # a dependence of 0.015
-    emitted=0.76,
-    frequency=(9.7, 9.5, 9.5, 9.1, 8.9, 8.8, 8.6, 9.3, 8.5, 8.8, 8.3, 8.5, 8.8),
-)
+# Its two correlations take a search to meet. The probes have a dependence of 0.017.
+OLMO_32B = replace(Draw(0).olmo(favourite=10), probe=0.97, probe_on_wrongs=0.9, emitted=0.76)
 LLAMA_70B = Traits(
     words=curve(0.7, 0.2, 0.35),
     strings=curve(0.8, 0.235, 0.385),  # +0.07

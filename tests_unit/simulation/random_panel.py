@@ -1,7 +1,7 @@
 """Panels drawn at random from all that agrees with the paper's figures.
 
-A figure that the paper prints is met. A range is drawn from evenly. What it leaves open is drawn widely, and drawn again
-until the model is as the paper describes. Nothing here knows the thresholds.
+A figure that the paper prints is met. A range is drawn from evenly. What it leaves open is drawn widely, and drawn
+again until the model is as the paper describes. Nothing here knows the thresholds.
 """
 
 from dataclasses import replace
@@ -105,7 +105,7 @@ class Draw:
         return low * self.slips(down=1, low=1) + (1 - low) * slips(up=1)
 
     def probed(self, traits, emitted, overall=None):
-        """Probes at 0.92 to 0.98, and 0.85 to 0.96 on wrongs; better than the model, and as good as independent of it."""
+        """Probes at 0.92 to 0.98, and 0.85 to 0.96 on wrongs, with errors as good as independent of the model's."""
         wrong = 1 - traits.words[3:].mean()
 
         def make():
@@ -160,7 +160,7 @@ class Draw:
             words = np.r_[[1] * 3, np.sort(self.between(0, 1, 7))[::-1], levels.clip(0)]
             lift = self.between(0.07, 0.24) / (1 - words[3:].mean())
             pile = slips(under={favourite: 1}, down=1e-6)
-            wrongs = self.piled(words, self.under(self.between(0.95, 0.99)), pile, ANSWER == favourite, 0.28)
+            wrongs = self.piled(words, self.under(self.between(0.95, 0.99)), pile, favourite == ANSWER, 0.28)
             return None if wrongs is None else Traits(words, wrongs, words + lift * (1 - words), words)
 
         def agrees(traits):
@@ -177,7 +177,7 @@ class Draw:
         )
 
     def frequency(self, accuracy):
-        """Log frequencies by length whose correlation with accuracy is 0.66, and −0.12 from 8 up; () if none is found."""
+        """Log frequencies whose correlation with accuracy is 0.66, and −0.12 from 8 up; () if none is found."""
         long, noise = (row - row.mean() for row in (accuracy[8:], self.random.normal(size=8)))
         noise -= long * (noise @ long) / (long @ long)
         tail = -0.12 * long / np.linalg.norm(long) + 0.993 * noise / np.linalg.norm(noise)
@@ -194,7 +194,7 @@ class Draw:
         def make():
             words = self.accuracy(self.between(-0.03, 0.03), self.between(0, 0.03))
             small = slips({5: 0.3, 6: 0.2, 4: 0.15}, low=self.between(0.1, 0.4))
-            wrongs = self.piled(words, small, slips({favourite: 1}, low=1e-6), ANSWER == favourite, mass)
+            wrongs = self.piled(words, small, slips({favourite: 1}, low=1e-6), favourite == ANSWER, mass)
             return None if wrongs is None else Traits(words, wrongs)
 
         return until(make, lambda traits: 0.15 < traits.words[3:].mean() < 0.6)

@@ -23,7 +23,7 @@ def write_panel(root, size, traits=PANEL, judged=None):
     needs = {}
     for case in judged or [case for claim in CLAIMS for case in cases(claim)]:
         for name in case.models:
-            needs.setdefault(name, set()).update(case.experiments + case.corpora)
+            needs.setdefault(name, set()).update(case.experiments + case.optional + case.corpora)
     for name, experiments in needs.items():
         write(root, MODELS[name], Simulated(name, traits[name], size, 0, LAYERS), experiments)
 

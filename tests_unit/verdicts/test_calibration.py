@@ -56,7 +56,7 @@ def test_a_claim_and_its_opposite_never_both_hold(opposites, models):
     for size in (4, 20, 100, 400):
         for seed, traits in enumerate(models):
             model = Simulated("any", traits, size, seed)
-            asked = [cases(claim)[0] for claim in opposites]
+            asked = [cases(claim)[0].model_copy(update={"scope": "extension"}) for claim in opposites]
             holding = [case.id for case in asked if row(case, {case.models[0]: model}).verdict == "holds"]
             assert len(holding) <= 1
             seen.update(holding)

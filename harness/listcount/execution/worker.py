@@ -1,5 +1,7 @@
 """The worker process: reads a Job from stdin, loads the model once, and reports in JSON lines."""
 
+import gc
+import importlib
 import json
 import os
 import signal
@@ -27,6 +29,11 @@ def work(job: Job, send: Callable[..., None]) -> None:
         from listcount.backends.server import Server
 
         return run_experiments(ServedBackend(Server(job.model, job.study.protocol)), job, send)
+    gc.disable()  # collecting garbage would add a third to the time of these imports
+    importlib.import_module("listcount.engine.load")
+    importlib.import_module("listcount.engine.engine" if job.experiments else "listcount.execution.review")
+    gc.freeze()
+    gc.enable()
     if not job.experiments:
         return try_tokenizer(job)
     from listcount.engine.engine import Engine

@@ -128,6 +128,8 @@ def _growth(reach: float, room: float) -> float:
 
 def combine(parts: list[Part], size: int) -> tuple[Verdict, str]:
     """A claim holds if all of its parts do, and is contradicted if any is."""
+    if not parts:
+        return "not_applicable", "None of its measures applies."
     order: list[Verdict] = ["contradicted", "inconclusive", "holds"]
     verdict = min((part.verdict for part in parts), key=order.index)
     deciding = [part for part in parts if part.verdict == verdict]
