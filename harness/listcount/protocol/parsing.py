@@ -34,17 +34,17 @@ Form = Literal[
 ]
 
 # Such as <reflect>, <|end|>, [/PLAN] or ◁think▷. Digits in a marker's name are no count.
-MARKER = re.compile(r"[<◁][/|｜]{0,2}[^\W\d][^<>◁▷\s]{0,60}[>▷]|\[(?:[A-Z_]{2,}|/\w+|[a-z]+_\d+)\]|\A\s*\[[a-z]+\]")
+MARKER = re.compile(r"[<◁«][/|｜]{0,2}[^\W\d][^<>◁▷«»\s]{0,60}[>▷»]|\[(?:[A-Z_]{2,}|/\w+|[a-z]+_\d+)\]|\A\s*\[[a-z]+\]")
 _CLOSING = re.compile("/|end", re.IGNORECASE)
 _NO_OPENING = re.compile("assistant|model|bot|user|end|eot|sep|message|response|answer", re.IGNORECASE)
 _INTEGER = re.compile(r"\d+")
 # A count starts at 0 or 1, and every list is longer than that. A sum starts anywhere.
-_COUNT_STARTS = re.compile(r"(?<![A-Za-z])[01](?:st)?(?![A-Za-z\d])|\d+\s*\+")
+_COUNT_STARTS = re.compile(r"(?<![A-Za-z])0?[01](?:st)?(?![A-Za-z\d])|\d+\s*\+")
 _ALONE_ON_ITS_LINE = re.compile(r"\s*\d+[ \t\r]*\n\s*[^\d\s]")
-_LIST_ITEM = re.compile(r"[01][.)][ \t]+\w.*\n")
+_LIST_ITEM = re.compile(r"0?[01][.)][ \t]+\w.*\n")
 _THINKS_ALOUD = re.compile(
     r"\b(?:okay|alright|hmm+|wait|let me|let['’]s|step by step|(?:i|we) need to|at first"
-    r"|to (?:determine|find|count)|here are the)\b",
+    r"|to (?:determine|find|count)|here are the|i (?:count|see)|first,? i)\b|\b(?:think|thought|reasoning|analysis)",
     re.IGNORECASE,
 )
 _PREAMBLE = re.compile(r"[^\W\d]{2}\W{0,3}(?:[.!?]\s|\n)")  # a sentence or a line has ended

@@ -7,7 +7,7 @@ Span = tuple[int, int]
 _NUMBER = r"(\d+)(?!\d)(?![.,]\d)"
 _GAP = r"[\s*_`$:=~\\({\[\"']{0,12}"  # formatting between a phrase and its number
 _ITEMS = r"[*`]* (?:[a-z]+ )?(?:items?|words?|elements?|entries|strings?|arguments?)\b"
-_TOTAL = r"\b(?:answer|total|totall?ing|count|result|output|cardinality|number of)\b"
+_TOTAL = r"\b(?:answer|response|total|totall?ing|(?<!\bI )count|result|output|cardinality|number of)\b"
 _NO_LIST_MARKER = r"(?![.)][ \t]+[^\n]*\n\s*\d+[.)])"
 
 # Ways to state a total, the most trusted first.
