@@ -264,7 +264,7 @@ THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "Maybe 4"}]
 )
 def test_reading_a_reply(server, monkeypatch, script, answer):
     monkeypatch.setattr(served, "SECONDS", 0.5)
-    monkeypatch.setattr(served, "SECONDS_A_TOKEN", 0)
+    monkeypatch.setattr(served, "GUESSED_PACE", 0)
     server.script = script
     reply = greeted(server).ask("[a b c]")
     assert reply.reading.answer == answer

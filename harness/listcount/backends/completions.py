@@ -65,6 +65,10 @@ class Completion(BaseModel):
     choices: list[Choice] = Field(min_length=1)
     usage: Usage | None = None
 
+    @property
+    def tokens(self) -> int | None:
+        return self.usage.completion_tokens if self.usage else None
+
 
 def _joined(content: Any, key: str) -> str:
     """A text, or what a list of chunks holds under one key."""

@@ -1,5 +1,6 @@
 """Greedy replies from an OpenAI-compatible server."""
 
+import time
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,7 +18,9 @@ from listcount.protocol.schema import Protocol
 # A server can apply any of these penalties even at temperature 0. The last two are outside the OpenAI interface.
 GREEDY = {"temperature": 0, "presence_penalty": 0, "frequency_penalty": 0, "repetition_penalty": 1, "repeat_penalty": 1}
 STRIKES = 4  # empty replies to one prompt, while another is answered, before it counts as refused
-SECONDS, SECONDS_A_TOKEN = 30, 0.25  # the first time limit of a request
+SECONDS = 30  # a request's first time limit, besides that for its tokens
+# For each token of the budget: a guess until a reply has come, then a few times the slowest pace seen, up to a cap.
+GUESSED_PACE, SLACK, SLOWEST_PACE = 0.05, 4, 0.25
 
 
 class Withheld(Outage):
@@ -41,6 +44,7 @@ class Server:
         self.model, self.protocol, self.client = model, protocol, Client(model.endpoint, tries)
         self.settings, self.budget_field = dict(GREEDY), "max_tokens"
         self.most_tokens: int | None = None  # the largest budget that fits its context, once one has not
+        self.pace: float | None = None  # the most seconds that a token has taken
         self.reasoning = model.reasoning
         self.name: str | None = None  # what its replies call the model
         self.control: str | None = None  # a prompt that it is known to answer
@@ -99,8 +103,9 @@ class Server:
         choice, granted = completion.choices[0], min(limit, self.most_tokens or limit)
         text, unfinished = self.client.public(choice.whole_text), choice.finish in CUT
         reading = reader.read(text, "going" if unfinished else "ended")
-        counted = (completion.usage and completion.usage.completion_tokens) or limit
-        reply = Reply(text, reading, tuple(sorted(budgets)), min(counted, limit), unfinished=unfinished)
+        reply = Reply(
+            text, reading, tuple(sorted(budgets)), min(completion.tokens or limit, limit), unfinished=unfinished
+        )
         if reading.final:
             return reply
         # With fewer characters than tokens, the rest went to reasoning that is not shown.
@@ -125,7 +130,8 @@ class Server:
                     strikes += 1
             return None
 
-        return self.client.retried(attempt, SECONDS + SECONDS_A_TOKEN * limit)
+        pace = GUESSED_PACE if self.pace is None else min(SLACK * self.pace, SLOWEST_PACE)
+        return self.client.retried(attempt, SECONDS + pace * limit)
 
     def _within_context(self, prompt: str, limit: int, plain: bool, seconds: float) -> Completion:
         """A refused budget is lowered until it fits beside the prompt, and the next request starts from there."""
@@ -150,7 +156,7 @@ class Server:
                 "chat/completions",
                 {"messages": [{"role": "user", "content": prompt}], self.budget_field: budget},
             )
-        where = self.client.where
+        where, start = self.client.where, time.monotonic()
         try:
             completion = Completion.model_validate(self.client.send(path, body | asked, seconds))
         except ValidationError:
@@ -160,6 +166,10 @@ class Server:
             raise Withheld(f"{where} gives empty or filtered replies.")
         if choice.finish not in CUT + ENDED:
             raise Outage(f"{where} ended a reply with {self.client.public(choice.finish or '')[:40]!r}.")
+        tokens = max(
+            completion.tokens or 0, self.protocol.decoding.budget
+        )  # a short reply's time is mostly its prompt's
+        self.pace = max(self.pace or 0, (time.monotonic() - start) / tokens)
         name = self.client.public(str(completion.model or ""))
         self.name = name if self.name is None else self.name
         if name != self.name:
