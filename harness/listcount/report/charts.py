@@ -8,7 +8,8 @@ import numpy as np
 from listcount.analysis.behaviour import accuracy, gap
 from listcount.analysis.estimates import Estimate
 from listcount.report.sketch import Sketch
-from listcount.run.results import ModelResult, Results
+from listcount.run.model_result import ModelResult
+from listcount.run.results import Results
 from listcount.verdicts.gates import unreadable
 
 HEAT = {"cmap": "Blues", "origin": "lower", "aspect": "auto", "interpolation": "none"}

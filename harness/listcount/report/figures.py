@@ -9,7 +9,8 @@ from pathlib import Path
 from listcount.errors import one_line
 from listcount.report import charts, forest, inner_charts
 from listcount.report.sketch import MARK, Sketch
-from listcount.run.results import ModelResult, Results
+from listcount.run.model_result import ModelResult
+from listcount.run.results import Results
 from listcount.store.files import digest
 
 Chart = Callable[[Sketch], None]

@@ -6,7 +6,8 @@ from listcount.analysis.behaviour import accuracy
 from listcount.analysis.estimates import Floats
 from listcount.report.charts import HEAT, intervals, titled
 from listcount.report.sketch import Sketch
-from listcount.run.results import ModelResult, Results
+from listcount.run.model_result import ModelResult
+from listcount.run.results import Results
 
 
 def _mean(values: Floats) -> Floats:

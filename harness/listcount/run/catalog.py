@@ -112,7 +112,7 @@ class StoredModel:
     def _table(self, rows: list[Record]) -> "DataFrame":
         import pandas  # a third of a second, which a run does not need
 
-        table = pandas.DataFrame(rows, columns=list(COLUMNS)).astype({"answer": "Int64", "length": "Int64"})
+        table = pandas.DataFrame(rows, columns=list(COLUMNS)).astype({"answer": "Int64"})
         table.insert(0, "model", self.name)
         return table
 

@@ -3,6 +3,7 @@
 import getpass
 import sys
 import tempfile
+import threading
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -11,6 +12,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from listcount.backends import hub
+from listcount.backends.checkpoints import Weights
 from listcount.errors import Unavailable
 from listcount.execution.job import STOPPED, JobFailed, JobStopped, run_job
 from listcount.run.provider import Provider
@@ -22,12 +24,14 @@ class Computation:
     def __init__(self, delete_weights: bool) -> None:
         self.delete_weights = delete_weights
         self.stopped = False
-        self.needed: list[str] = []  # the weights of each model with work undone; two fixtures can share them
+        self.unfinished: list[Provider] = []
+        self.spent: list[Weights] = []  # of finished models, and not yet deleted
+        self.deleting = threading.Lock()
 
     def run(self, providers: list[Provider]) -> dict[str, ModelStatus]:
         found = {provider.name: settled for provider in providers if (settled := self._prepare(provider))}
         providers = [provider for provider in providers if provider.name not in found]
-        self.needed = [weights.id for provider in providers for weights in provider.checkpoints]
+        self.unfinished = list(providers)
         jobs: dict[str, Future[ModelStatus]] = {}
         with ThreadPoolExecutor(max(len(providers), 1)) as pool:
             try:
@@ -38,10 +42,9 @@ class Computation:
                     ):
                         wait(busy, return_when=FIRST_COMPLETED)
                     try:
-                        for weights in (
-                            provider.checkpoints if provider.missing() else ()
-                        ):  # a review may have left no work
-                            hub.download(weights, keep=not self.delete_weights)
+                        if provider.missing():  # a review may have left no work
+                            for weights in provider.checkpoints:
+                                hub.download(weights, keep=not self.delete_weights)
                         jobs[provider.name] = pool.submit(self._compute, provider)
                     except Unavailable as failure:
                         found[provider.name] = provider.failed(failure)
@@ -74,11 +77,20 @@ class Computation:
         except (Unavailable, JobFailed, OSError) as failure:
             return provider.failed(failure)
         status = provider.status("its process ended with work undone.", crashed=True)
-        for weights in provider.checkpoints if self.delete_weights and not status.problem else ():
-            self.needed.remove(weights.id)
-            if weights.id not in self.needed:
-                hub.delete_download(weights)
+        if self.delete_weights and not status.problem:
+            self._delete_downloads(provider)
         return status
+
+    def _delete_downloads(self, finished: Provider) -> None:
+        """Less those that a model with work undone shares: two fixtures can name one checkpoint, or its tokenizer."""
+        with self.deleting:
+            self.unfinished.remove(finished)
+            self.spent += finished.checkpoints
+            needed = {weights.id for provider in self.unfinished for weights in provider.checkpoints}
+            for weights in self.spent:
+                if weights.id not in needed:
+                    hub.delete_download(weights)
+            self.spent = [weights for weights in self.spent if weights.id in needed]
 
     def _lock(self, provider: Provider) -> AbstractContextManager[object]:
         """Keeps two runs on this machine from doing the same work. It ends with its process, so it is never stale."""

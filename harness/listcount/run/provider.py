@@ -8,7 +8,7 @@ from typing import Any, Literal
 from listcount.architectures import not_covered
 from listcount.backends import hub
 from listcount.backends.checkpoints import Source, Weights, content_id, in_folder, old_id
-from listcount.backends.machine import GB, memory_needed, this_machine
+from listcount.backends.machine import memory_needed
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
@@ -16,8 +16,8 @@ from listcount.experiments.experiment import Experiment, Study
 from listcount.experiments.needs import Needs
 from listcount.experiments.registry import experiments_of
 from listcount.model import Model
+from listcount.run.lookup import distinct, names, source_of, what_it_takes
 from listcount.run.status import ModelStatus
-from listcount.secrets import public_url
 from listcount.store import migration
 from listcount.store.records import Manifest, Variant
 from listcount.store.store import ModelStore, Store
@@ -26,7 +26,7 @@ from listcount.store.store import ModelStore, Store
 Reach = Literal["store", "disk", "hub"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Provider:
     name: str
     model: Model
@@ -184,7 +184,7 @@ class Provider:
                 self._is_of_these_weights(manifest) if known else names(manifest, model)
             ):
                 found[name] = manifest
-        found = _distinct(found, self.study)
+        found = distinct(found, self.study)
         if len(found) > 1:
             listed = ", ".join(sorted(f"{made.variant.weights} in {made.variant.precision}" for made in found.values()))
             return ModelStatus(
@@ -245,48 +245,3 @@ class Provider:
             crashed=crashed and bool(missing),
             cautions=self.cautions,
         )
-
-
-def _distinct(found: dict[str, Manifest], study: Study) -> dict[str, Manifest]:
-    """One folder for each set of weights and precision. Release 0.1 made one for each token budget too."""
-    current = migration.without_superseded(found).items()
-    ordered = sorted(current, key=lambda item: item[1].variant.decoding == study.protocol.decoding)
-    best = {(made.variant.content or made.variant.weights, made.variant.precision): name for name, made in ordered}
-    return {name: found[name] for name in best.values()}
-
-
-def source_of(model: Model) -> Source:
-    return Source(model.source, model.revision, model.trust_remote_code)
-
-
-def names(manifest: Manifest, model: Model) -> bool:
-    """Whether a manifest was written for this source and revision."""
-    endpoint = model.endpoint and public_url(model.endpoint)
-    same = (manifest.source, manifest.endpoint) == (model.source, endpoint)
-    same &= manifest.tokenizer == model.tokenizer or migration.is_old(manifest)
-    return same and model.revision in (manifest.revision, manifest.variant.weights)
-
-
-def at_hand(model: Model, manifests: list[Manifest], compute: bool) -> bool:
-    """Whether a model's evidence is stored, or its weights are on disk and fit this machine."""
-    if any(names(manifest, model) for manifest in manifests):
-        return True
-    if model.endpoint:
-        return False
-    with suppress(Unavailable):
-        source = source_of(model)
-        if compute and (weights := in_folder(source) if Path(source.name).is_dir() else hub.cached(source)):
-            this_machine().check_fit(weights.parameters, model.precision)
-            return True
-    return False
-
-
-def what_it_takes(name: str, model: Model) -> str:
-    advice = f"run with --models={name}"
-    if not model.billions:
-        return f"{advice}, without --no-compute."
-    precision = model.precision or "bf16"
-    memory = memory_needed(model.billions * 1e9, precision) / GB
-    licence = ", and access to its gated repository" if model.gated else ""
-    disk = model.billions * 2
-    return f"{advice}. It takes about {disk:.0f} GB of disk and {memory:.0f} GB of GPU memory in {precision}{licence}."

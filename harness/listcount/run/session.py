@@ -16,8 +16,9 @@ from listcount.run.cases import cases_of
 from listcount.run.computation import Computation
 from listcount.run.departures import with_departures
 from listcount.run.judgement import Judgement
+from listcount.run.model_result import ModelResult
 from listcount.run.provider import Provider, Reach
-from listcount.run.results import ModelResult, Results
+from listcount.run.results import Results
 from listcount.run.settings import Settings
 from listcount.run.status import ModelStatus, RunStatus
 from listcount.store.store import Store

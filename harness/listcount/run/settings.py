@@ -14,8 +14,8 @@ from listcount.paths import CLAIMS, FIXTURES, THRESHOLDS, import_file
 from listcount.protocol.loading import read_protocol
 from listcount.protocol.schema import MAX_SIZE, PAPER_SIZE, Protocol
 from listcount.run.catalog import StoredModel, stored_models
+from listcount.run.lookup import at_hand
 from listcount.run.models import Chooser, shipped_models
-from listcount.run.provider import at_hand
 from listcount.store.store import Store
 from listcount.verdicts.baseline import read_baseline
 from listcount.verdicts.loading import check_thresholds, read_thresholds
