@@ -38,6 +38,7 @@ def test_a_file_saved_on_windows(encoding, tmp_path):
         ("gemma_27b: {value", "gemma_27: {value", "paper.gemma_27: unknown key. Did you mean gemma_27b?"),
         ("\nrules:", "\nrulez:", "rulez: unknown key. Did you mean rules?"),
         ("gates: {beats", "gate: {beats", "no_parity_drop.gate: unknown key. Did you mean gates?"),
+        ("answered: 0.75,", "answered: ,", "rules.gates.answered: the gate has no value"),
         ("few: 3", "fwe: 3", "rules.modes.fwe: unknown key. Did you mean few?"),
         ("  signed_error: {}\n", "", "adjacent_cells_separate.signed_error is missing"),
         ("{within: 0.10}", "{}", "no_parity_drop states nothing"),

@@ -27,7 +27,12 @@ def read_thresholds(path: Path) -> Thresholds:
     if path != THRESHOLDS and isinstance(given, dict) and not (shipped := read_yaml(THRESHOLDS)).keys() <= given.keys():
         given = _laid_over(shipped, given)
     with validating(path, reserved=("rules", "gates")):
-        return Thresholds.model_validate(given)
+        thresholds = Thresholds.model_validate(given)
+    for name, entry in (("rules", thresholds.rules), *thresholds.claims.items()):
+        for gate, value in entry.gates.model_dump(exclude_unset=True).items():
+            if value is None:  # a forgotten value must not lift the gate
+                raise InputError(f"{path}: {name}.gates.{gate}: the gate has no value.")
+    return thresholds
 
 
 def _laid_over(shipped: Any, given: Any) -> Any:
