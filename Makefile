@@ -8,6 +8,7 @@ replicate: .venv/installed  ## judge the claims; pass options with ARGS="--model
 	$(BIN)/pytest claims/ -n 4 $(ARGS)
 
 test: .venv/installed-dev  ## the harness's own tests, on tiny models
+	$(BIN)/python -m compileall -q harness  # or each run that a test starts may compile it again
 	$(BIN)/pytest tests_unit/ -n 2 $(ARGS)
 
 test-real: .venv/installed-dev  ## the same answers as `generate` on real weights (a 4 GB download)
