@@ -28,8 +28,9 @@ def read_thresholds(path: Path) -> Thresholds:
         given = _laid_over(shipped, given)
     with validating(path, reserved=("rules", "gates")):
         thresholds = Thresholds.model_validate(given)
-    for name, entry in (("rules", thresholds.rules), *thresholds.claims.items()):
-        for gate, value in entry.gates.model_dump(exclude_unset=True).items():
+    by_name = {"rules": thresholds.rules.gates} | {name: claim.gates for name, claim in thresholds.claims.items()}
+    for name, gates in by_name.items():
+        for gate, value in gates.model_dump(exclude_unset=True).items():
             if value is None:  # a forgotten value must not lift the gate
                 raise InputError(f"{path}: {name}.gates.{gate}: the gate has no value.")
     return thresholds
