@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from listcount.architectures import Lacks
+
 
 class Reply(Protocol):
     @property
@@ -20,8 +22,8 @@ class Backend(Protocol):
     """Every backend can answer. One with internals is an engine.Engine, which also captures, edits and looks inside."""
 
     @property
-    def no_internals(self) -> str | None:
-        """Why it has none, or None if it has."""
+    def lacks(self) -> Lacks:
+        """The capabilities that it has not got."""
 
     @property
     def failure(self) -> str | None:

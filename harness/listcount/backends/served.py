@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from typing import Any
 
+from listcount.architectures import CAPABILITIES
 from listcount.backends.server import GREEDY, Reply, Server
 from listcount.secrets import public_url
 from listcount.store.records import Served
 
 CONCURRENCY = 16
+OUT_OF_REACH = "it is served, so its weights are out of reach"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class ServedReply:
 
 
 class ServedBackend:
-    no_internals = "it is served, so its weights are out of reach"
+    lacks = dict.fromkeys(CAPABILITIES, OUT_OF_REACH)
     failure = None
 
     def __init__(self, server: Server) -> None:
@@ -46,7 +48,7 @@ class ServedBackend:
             parameters=size if isinstance(size, int) else None,
             refused=[name for name in GREEDY if name not in server.settings],
         )
-        facts = {"architecture": "unknown", "fallback": self.no_internals, "served": served, "versions": {}}
+        facts = {"architecture": "unknown", "fallback": OUT_OF_REACH, "served": served, "versions": {}}
         prompting = {"plain_prompt": not server.model.chat, "reads_date": False}
         return facts | prompting | {"device": public_url(server.client.endpoint)}
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from listcount.architectures import not_covered
+from listcount.architectures import CAPABILITIES, Lacks, not_covered
 from listcount.engine import lens
 from listcount.engine.capture import STREAMS, Stream, has_post_norm
 from listcount.engine.chat_format import SAMPLE, ChatFormat
@@ -34,6 +34,10 @@ class Engine:
         self.not_covered = not_covered(network.config.model_type, self.rotary, own_code)
         self.failure = None if self.not_covered else check_fast_path(network, self.sample)
         self.no_internals = self.not_covered or self.failure  # why plain `generate` gives the answers
+
+    @property
+    def lacks(self) -> Lacks:
+        return dict.fromkeys(CAPABILITIES, self.no_internals) if self.no_internals else {}
 
     @property
     def device(self) -> str:

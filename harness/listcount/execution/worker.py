@@ -16,7 +16,8 @@ from listcount.backends.backend import Backend
 from listcount.backends.checkpoints import in_folder
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.job import Job, JobFailed
-from listcount.experiments.registry import experiments_of, needs_internals
+from listcount.execution.steps import run_steps
+from listcount.experiments.registry import ruled_out
 from listcount.secrets import public_url
 from listcount.store.records import Manifest
 from listcount.store.store import ModelStore, Store
@@ -74,22 +75,10 @@ def try_tokenizer(job: Job) -> None:
 
 
 def run_experiments(backend: Backend, job: Job, send: Callable[..., None]) -> None:
-    study, experiments = job.study, experiments_of(job.study)
-    store = Store(job.store).model_store(job.store_name).under(study.settings, strict=True)
+    store = Store(job.store).model_store(job.store_name).under(job.study.settings, strict=True)
     add_manifest(backend.facts, store, job)
-    store.add("protocols", [{"name": study.protocol.name, "protocol": study.protocol.model_dump(mode="json")}])
-    wanted = set(job.experiments)
-    for name in job.experiments:
-        experiment = experiments[name]
-        if (experiment.needs_internals and backend.no_internals) or name not in wanted:
-            continue
-        if work := experiment.pending(store, study):
-            send("start", name, len(work))
-            experiment.compute(backend, store, study, work, lambda: send("tick"))
-            send("end")
-        if job.needs and name in job.needs.for_premises:
-            wanted = job.needs.certain_or_open(store, study)
-    if backend.failure and needs_internals(job.experiments):
+    run_steps(backend, store, job, send)
+    if backend.failure and ruled_out(job.experiments, backend.lacks):
         raise JobFailed(f"{backend.failure}. Its answers came from plain generate, and the next run tries again.")
 
 

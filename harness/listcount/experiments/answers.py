@@ -51,7 +51,7 @@ class Asking(Experiment[Result]):
 
     prompts: Callable[[Study], list[Prompt]]
     gated: bool = True
-    needs_internals = False
+    requires = None
 
     def kind(self, study: Study) -> str:
         return KIND

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from listcount.architectures import Capability
 from listcount.protocol.prompts import Prompt, PromptSet, lattice, word_lists
 from listcount.protocol.schema import WORDS, Protocol
 from listcount.store.files import digest
@@ -54,7 +55,7 @@ class Experiment(ABC, Generic[Result]):
     """How one kind of evidence is computed and read. A claim gets it through the fixture of its name."""
 
     needs: tuple[str, ...] = ()  # the experiments that must be complete first
-    needs_internals = True  # false if any backend will do
+    requires: Capability | None = "residuals"  # None if any backend will do
     gated = True  # false if no verdict reads its answers, so that they need not be readable
     in_first_release = True  # false if the stores of release 0.1 cannot have it
     label = ""  # in answers.jsonl, if it puts the default ask in another way
@@ -68,7 +69,7 @@ class Experiment(ABC, Generic[Result]):
         return []
 
     def compute(self, backend: Any, store: ModelStore, study: Study, work: list[Any], tick: Tick) -> None:
-        """Does pending work and stores it. The backend is an Engine if `needs_internals`, and else any Backend."""
+        """Does pending work and stores it. The backend is an Engine if it `requires` anything, and else any Backend."""
         raise NotImplementedError
 
     def max_work(self, study: Study, layers: int) -> int | None:

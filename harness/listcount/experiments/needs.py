@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, field
 
 from listcount.analysis.premises import PREMISES
+from listcount.architectures import Lacks
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.registry import with_needs
+from listcount.experiments.registry import experiments_of, ruled_out, with_needs
 from listcount.store.store import ModelStore
 from listcount.verdicts.gates import unreadable
 from listcount.verdicts.result import Case, Verdict
@@ -38,6 +39,20 @@ class Needs:
             failed = [premise for premise in case.premises if premise in failing]
             wanted.update(premise_needs(failed[:1]) if failed else case.experiments)
         return wanted
+
+    def missing(self, store: ModelStore, study: Study, lacks: Lacks) -> list[str]:
+        return self.progress(store.under(study.settings, strict=True), study, lacks)[1]
+
+    def progress(self, store: ModelStore, study: Study, lacks: Lacks) -> tuple[list[str], list[str]]:
+        """The experiments that are complete, and the needed ones that are not."""
+        wanted, known = self.certain_or_open(store, study), store.manifests()
+        done: list[str] = []
+        incomplete: list[str] = []
+        for name, experiment in experiments_of(study).items():
+            if name in wanted | self.optional and not ruled_out([name], lacks):
+                waits = not known or any(need in incomplete for need in experiment.needs)
+                (incomplete if waits or experiment.pending(store, study) else done).append(name)
+        return done, [name for name in incomplete if name in wanted]
 
 
 def premise_needs(premises: list[str]) -> list[str]:

@@ -89,7 +89,7 @@ def _spelled(engine: "Engine", number: int, record: Record) -> list[int]:
 class Tracing(SecondLook[Traces]):
     """The logit lens and each block's writes, at the first wrong token of each cliff failure."""
 
-    kind = "traces"
+    kind, requires = "traces", "writes"
     lengths: tuple[int, ...] = ODD
 
     def wants(self, length: int, answer: int) -> bool:

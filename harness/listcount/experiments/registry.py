@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from listcount.architectures import Lacks
 from listcount.experiments import probes, readout, residuals, scaling, steering
 from listcount.experiments.answers import Answers, Enumerated, OwnSettings, Paraphrased, PlainPrompt, long_words
 from listcount.experiments.experiment import Experiment, Study
@@ -63,8 +64,10 @@ def _own_prompts(own: PromptSet, study: Study) -> list[Prompt]:
     return own.prompts(study.protocol.seed, study.size)
 
 
-def needs_internals(names: Iterable[str]) -> bool:
-    return any(EXPERIMENTS[name].needs_internals for name in names if name in EXPERIMENTS)
+def ruled_out(names: Iterable[str], lacks: Lacks) -> str | None:
+    """Why a model that lacks some capabilities cannot do one of these experiments."""
+    required = (EXPERIMENTS[name].requires for name in names if name in EXPERIMENTS)
+    return next((lacks[capability] for capability in required if capability and capability in lacks), None)
 
 
 def with_needs(names: Iterable[str]) -> list[str]:

@@ -56,6 +56,7 @@ class Intervention(Experiment[Result]):
     """An experiment whose work is the trials of some sweeps."""
 
     needs: tuple[str, ...] = ("residuals",)
+    requires = "writes"
 
     @abstractmethod
     def sweeps(self, store: ModelStore, study: Study) -> list[Sweep]: ...

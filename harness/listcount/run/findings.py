@@ -27,6 +27,7 @@ class Finding(BaseModel):
     sentence: str
     claims: list[str]  # the first leads it
     audits: list[str]  # those that bear on its claims
+    fragile_under: list[str] = []  # the variations that change a verdict that it rests on
 
 
 def findings(rows: list[ClaimResult], shipped: Iterable[Claim]) -> list[Finding]:

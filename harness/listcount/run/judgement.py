@@ -7,7 +7,7 @@ from typing import Any
 from listcount.errors import NotApplicable
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.needs import failure, premise_needs
-from listcount.experiments.registry import needs_internals
+from listcount.experiments.registry import ruled_out
 from listcount.run.status import RunStatus
 from listcount.verdicts import rules
 from listcount.verdicts.gates import too_small
@@ -50,8 +50,8 @@ class Judgement:
         if case.undefined:
             return "not_applicable", case.undefined
         for name, status in statuses.items():
-            if status.no_internals and needs_internals(case.experiments):
-                return "not_applicable", f"It needs the internals of {name}, and {status.no_internals}."
+            if why := ruled_out(case.experiments, status.lacks):
+                return "not_applicable", f"It needs the internals of {name}, and {why}."
         if case.too_small and not any(status.problem and not status.manifests for status in statuses.values()):
             return "inconclusive", f"The claim cannot be judged: {too_small(self.thresholds.gates_of(case.id))}."
         lacking = {name: status for name, status in statuses.items() if {*case.experiments} - {*status.done}}

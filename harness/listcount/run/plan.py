@@ -7,7 +7,7 @@ from textwrap import fill, indent
 from listcount.backends import hub
 from listcount.backends.machine import GB, memory_needed
 from listcount.experiments.corpora import obstacle
-from listcount.experiments.registry import experiments_of, needs_internals
+from listcount.experiments.registry import experiments_of, ruled_out
 from listcount.run.provider import Provider
 from listcount.run.settings import Settings
 from listcount.run.status import ModelStatus
@@ -84,8 +84,8 @@ def _work(provider: Provider, layers: int) -> tuple[int, int]:
 def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> str:
     """What stands between this run and a verdict."""
     for status in filter(None, map(statuses.get, case.models)):
-        if status.no_internals and needs_internals(case.experiments):
-            return status.no_internals
+        if why := ruled_out(case.experiments, status.lacks):
+            return why
         if status.problem and {*case.experiments} - {*status.done}:
             return LACKING
     for name in case.corpora:

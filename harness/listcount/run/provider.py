@@ -3,18 +3,17 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from listcount.architectures import not_covered
+from listcount.architectures import CAPABILITIES, Lacks, not_covered
 from listcount.backends import hub
 from listcount.backends.checkpoints import Source, Weights, content_id, in_folder, old_id
 from listcount.backends.machine import memory_needed
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
-from listcount.experiments.experiment import Experiment, Study
+from listcount.experiments.experiment import Study
 from listcount.experiments.needs import Needs
-from listcount.experiments.registry import experiments_of
 from listcount.model import Model
 from listcount.run.lookup import distinct, names, source_of, what_it_takes
 from listcount.run.status import ModelStatus
@@ -200,48 +199,26 @@ class Provider:
         return self.status(f"its stored evidence is incomplete at size {self.study.size}; {obstacle}")
 
     def missing(self) -> list[str]:
-        """The experiments with work to do, if their premises hold."""
-        store = self.model_store.under(self.study.settings, strict=True)
-        return self._incomplete(self.needs.certain_or_open(store, self.study), store)
+        """The experiments with work to do, as far as the store shows that yet."""
+        return self.needs.missing(self.model_store, self.study, self.lacks())
 
-    def _incomplete(self, wanted: set[str], store: ModelStore) -> list[str]:
-        known, missing = store.manifests(), []
-        for name, experiment in self._applicable(wanted).items():
-            if not known or any(need in missing for need in experiment.needs) or experiment.pending(store, self.study):
-                missing.append(name)
-        return missing
-
-    def _no_internals(self) -> str | None:
+    def lacks(self) -> Lacks:
         """A refusal is worked out again from the stored facts, so it lasts no longer than its cause."""
         manifests = self.model_store.manifests()
         reasons = (not_covered(made.architecture, made.rotary, made.variant.remote_code) for made in manifests)
-        return next(filter(None, reasons), None) if all(made.fallback for made in manifests) else None
-
-    def _applicable(self, wanted: set[str]) -> dict[str, Experiment[Any]]:
-        no_internals = self._no_internals()
-        return {
-            name: experiment
-            for name, experiment in experiments_of(self.study).items()
-            if name in wanted and not (no_internals and experiment.needs_internals)
-        }
+        why = next(filter(None, reasons), None) if all(made.fallback for made in manifests) else None
+        return dict.fromkeys(CAPABILITIES, why) if why else {}
 
     def failed(self, failure: Exception) -> ModelStatus:
         """What is stored can still be judged, but the run has not done what it was asked."""
         return self.status().model_copy(update={"problem": str(failure), "crashed": type(failure) is not Unavailable})
 
     def status(self, problem: str | None = None, crashed: bool = False) -> ModelStatus:
-        """The problem is reported only if some evidence is in fact missing. A reply that is to be redone serves."""
-        store, experiments = self.model_store, experiments_of(self.study)
-        wanted = self.needs.certain_or_open(store, self.study)
-        incomplete = self._incomplete(wanted | self.needs.optional, store)
-        missing = [name for name in incomplete if name in wanted]
-        return ModelStatus(
+        """The problem is reported only if some evidence is in fact missing."""
+        status = ModelStatus(
             store_name=self.store_name,
-            manifests=store.manifests(),
-            done=[name for name in self._applicable(wanted | self.needs.optional) if name not in incomplete],
-            predates=bool(store.old_manifest) and not any(experiments[name].in_first_release for name in missing),
-            no_internals=self._no_internals(),
-            problem=problem if missing else None,
-            crashed=crashed and bool(missing),
+            manifests=self.model_store.manifests(),
+            lacks=self.lacks(),
             cautions=self.cautions,
         )
+        return status.with_progress(self.needs, self.model_store, self.study, problem, crashed)

@@ -2,6 +2,7 @@
 
 import json
 
+from listcount.architectures import Lacks
 from listcount.backends.client import Outage, RequestFailed
 from listcount.backends.served import ServedBackend
 from listcount.backends.server import Server
@@ -46,8 +47,8 @@ class ServedProvider(Provider):
         stored, current = manifest.variant.content or "?", self.variant.content or "?"
         return stored.startswith(current) or current.startswith(stored)
 
-    def _no_internals(self) -> str:
-        return ServedBackend.no_internals
+    def lacks(self) -> Lacks:
+        return ServedBackend.lacks
 
     def verify(self) -> None:
         """Nothing proves what is behind a URL, so its name and some stored answers are compared with today's."""

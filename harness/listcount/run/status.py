@@ -1,9 +1,16 @@
 """What a run has of each model and corpus."""
 
+from typing import Self
+
 from pydantic import BaseModel
 
+from listcount.architectures import Lacks
 from listcount.experiments.corpora import Counted
+from listcount.experiments.experiment import Study
+from listcount.experiments.needs import Needs
+from listcount.experiments.registry import experiments_of
 from listcount.store.records import Manifest
+from listcount.store.store import ModelStore
 
 
 class ModelStatus(BaseModel):
@@ -12,12 +19,19 @@ class ModelStatus(BaseModel):
     store_name: str = "none"
     manifests: list[Manifest] = []
     done: list[str] = []  # the experiments whose evidence is complete
-    no_internals: str | None = None  # why the experiments that need its internals do not apply
+    lacks: Lacks = {}
     problem: str | None = None
     predates: bool = False  # all that it lacks are experiments which its store's release did not have
     crashed: bool = False
     cautions: list[str] = []  # sentences on how its run departs from the shipped set-up
     stand_in: bool = False  # it has the name of a paper checkpoint, but is not known to be that
+
+    def with_progress(self, needs: Needs, store: ModelStore, study: Study, problem: str | None, crashed: bool) -> Self:
+        """With what is done, and with the problem if anything is not. A reply that is to be redone serves."""
+        done, missing = needs.progress(store, study, self.lacks)
+        new = not any(experiments_of(study)[name].in_first_release for name in missing)
+        found = {"done": done, "predates": bool(store.old_manifest) and new}
+        return self.model_copy(update=found | ({"problem": problem, "crashed": crashed} if missing else {}))
 
 
 class RunStatus(BaseModel):

@@ -51,6 +51,27 @@ class Case(Heading):
         )
 
 
+class Decision(BaseModel):
+    """How one measure was judged."""
+
+    verdict: Verdict
+    level: float  # of the interval that decided it, or that left it open
+    low: float | None
+    high: float | None
+    bounds: list[float]  # what that interval was held against: one bound, or both ends of a margin
+    rule: str  # a sentence that says the rule
+
+
+class Robustness(BaseModel):
+    """How a verdict fares under other values of the assumed choices."""
+
+    same: int
+    of: int
+    differs_under: list[str]  # the names of variations
+    verdicts: dict[str, Verdict]  # by the name of each variation that was judged
+    not_run: list[str]  # those whose evidence is lacking
+
+
 class Measure(BaseModel):
     name: str
     value: float | None
@@ -58,6 +79,8 @@ class Measure(BaseModel):
     high: float | None
     n: int
     paper: float | tuple[float, float] | None
+    size: int | None = None  # lists in each of its cells
+    decision: Decision | None = None  # None if it is only shown
 
 
 class Gate(BaseModel):
@@ -76,6 +99,7 @@ class ClaimResult(Heading):
     flags: list[str] = []  # for an audit, the claims that a contradicted measure bears on
     cautions: list[str] = []  # how the run behind it departs from the shipped set-up
     unreadable: bool = False  # too few of the answers hold an integer
+    robustness: Robustness | None = None  # with --robustness
 
     def casts_doubt_on(self, other: "ClaimResult") -> bool:
         return other.id in self.flags and {*self.models} <= {*other.models}
