@@ -27,6 +27,19 @@ rules:
     fails_at_cliff: 0.01              # error rate
     lever_recovers: *near_null        # held-out fix rate
     something_recovers: *near_null    # held-out fix rate
+  auto:                               # --size=auto
+    looks: [20, 40, 80, 160, 320, 640]
+    most_lists: 10400                 # in the cells that grow at one look: the whole lattice at 160
+    one_look:                         # comparisons; each size settles over 95% of simulated true panels
+      parity_drop_weakens_at_72b: 40
+      probe_contrast_cleanest_in_qwen: 40
+      reverse_half_gemma_below_qwen: 30
+      audit_lever_after_norm: 30
+      tuning_widens_gap: 50
+      tuning_raises_even_mass: 50
+      olmo_concentration_grows: 80
+      neighbour_mass_tracks_errors: 50
+      audit_tuning_not_format: 40
 
 # Error modes
 

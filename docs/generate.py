@@ -8,6 +8,7 @@ from listcount import shipped
 from listcount.declare import claims_in
 from listcount.paths import CLAIMS, import_file
 from listcount.protocol.loading import read_choices, read_protocol
+from listcount.protocol.schema import PAPER_SIZE
 from listcount.verdicts.loading import read_thresholds
 from listcount.verdicts.thresholds import Figure, Threshold
 
@@ -58,6 +59,7 @@ def choices() -> Iterator[str]:
     yield "appendices were not available. The keys can be [changed](protocol.md).\n"
     yield "| item | basis | choice | keys |\n|---|---|---|---|"
     for choice in read_choices(ROOT / "fixtures", read_protocol(ROOT / "fixtures")):
+        choice = choice.as_run([], PAPER_SIZE)
         yield f"| {choice.item} | {choice.basis} | {choice.choice} | {', '.join(f'`{key}`' for key in choice.keys)} |"
 
 

@@ -34,19 +34,26 @@ def table(heads, lines):
 
 
 def rates(pool, seeds):
-    tallies = {name: Tally() for name in SIZES}
-    for name, size in SIZES.items():
+    sizes = SIZES | {"auto": "auto"}
+    tallies = {name: Tally() for name in sizes}
+    for name, size in sizes.items():
         for rows in tqdm(pool.map(partial(trial, size), range(seeds)), name, seeds, mininterval=10):
             tallies[name].add(*rows)
     lines = [
         [f"`{claim}`", *(" / ".join(map(percent, tally.rates(claim))) for tally in tallies.values())]
         for claim in CLAIMS
     ]
-    lines.append(
-        ["**A whole true panel exits 0**", *(percent(tally.passing_panels / seeds) for tally in tallies.values())]
-    )
+    paper = tallies["paper"].work
+    totals = {
+        "True rows that hold": lambda tally: percent(tally.holding(CLAIMS)),
+        "A whole true panel exits 0": lambda tally: percent(tally.passing_panels / seeds),
+        "Every paper claim of a true panel holds": lambda tally: percent(tally.green_panels / seeds),
+        "Prompts, against `paper`": lambda tally: f"{tally.work['prompts'] / paper['prompts']:.2f}×",
+        "With the reruns of controls and interventions": lambda tally: f"{tally.work.total() / paper.total():.2f}×",
+    }
+    lines += [[f"**{title}**", *map(total, tallies.values())] for title, total in totals.items()]
     yield f"In percent, over {seeds} random panels: holds when true / contradicted when true / holds when false.\n"
-    yield table(["claim", *(f"`{name}`" for name in SIZES)], lines)
+    yield table(["claim", *(f"`{name}`" for name in sizes)], lines)
     yield "### When accuracy falls with length\n\nHow often `parity_drop` holds at size `paper`, for a gap of 0.25:\n"
     holding = pool.map(partial(holds_despite_decline, seeds=seeds), SLOPES)
     yield table(["fall with each item", *map(str, SLOPES)], [["holds, in percent", *map(percent, holding)]])

@@ -79,6 +79,13 @@ def read_yaml(path: Path) -> Any:
         raise InputError(f"{path}: {one_line(error)}.") from None
 
 
+def merged(base: Any, changes: Any) -> Any:
+    """One document laid over another, key by key."""
+    if isinstance(base, dict) and isinstance(changes, dict):
+        return base | {key: merged(base.get(key), value) for key, value in changes.items()}
+    return changes
+
+
 @contextmanager
 def validating(path: Path, reserved: tuple[str, ...] = ()) -> Iterator[None]:
     """Turns a schema's complaint into one message. `reserved` is the fixed key at each level of free names."""

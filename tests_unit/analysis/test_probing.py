@@ -16,9 +16,31 @@ SETTINGS = planted.PROTOCOL.probe.model_copy(update={"permutations": 20})
 LISTS = planted.generations(planted.parity, prompts="probe_set")
 
 
-def fitted(features):
-    residuals = Residuals(LISTS, {"a": features[None]}, [("a", row) for row in range(len(LISTS))], "key")
-    return Probes.of(residuals, probes.scores(residuals, SETTINGS), SETTINGS)
+def fitted(*layers, lists=LISTS, **changes):
+    residuals = Residuals(lists, {"a": np.array(layers)}, [("a", row) for row in range(len(lists))], "key")
+    settings = SETTINGS.model_copy(update=changes)
+    return Probes.of(residuals, probes.scores(residuals, settings), settings)
+
+
+@pytest.mark.parametrize(("width", "standardise"), [(64, False), (600, False), (64, True)])
+def test_more_lists_test_the_same_probe(width, standardise):
+    many, draw = planted.generations(planted.perfect, 33, "probe_set"), np.random.default_rng(0)
+    features = draw.normal(size=(len(many), width)) + np.outer(many.length, draw.normal(size=width)) / 6
+    first = many.index < 40
+    small = fitted(
+        features[first], lists=planted.generations(planted.perfect, 20, "probe_set"), standardise=standardise
+    )
+    large = fitted(features, lists=many, standardise=standardise)
+    np.testing.assert_array_equal(large.scores[..., first], small.scores)
+    assert large.where(~first).accuracy().value == pytest.approx(small.accuracy().value, abs=0.08)
+    assert 0.3 < small.accuracy().value < 0.95
+
+
+def test_the_protocol_sets_the_layer_and_the_scaling():
+    faint, blank = LISTS.length[:, None] / 1000, np.zeros((520, 1))
+    assert fitted(faint).accuracy().value < 0.1  # the penalty flattens it
+    assert fitted(faint, standardise=True).accuracy().value == 1
+    assert fitted(blank, blank, 1000 * faint, blank, depth=0.75).accuracy().value == 1
 
 
 @pytest.mark.parametrize("scale", [0.05, 3000])

@@ -9,6 +9,7 @@ from planted import PROTOCOL, ROOT
 
 from listcount.errors import InputError
 from listcount.protocol.loading import read_choices, read_pool, read_protocol
+from listcount.protocol.prompts import multi_word_lists, word_lists
 
 FIXTURES = ROOT / "fixtures"
 WORDS = PROTOCOL.pools["multilingual_latin"]
@@ -42,14 +43,23 @@ def test_a_pool_reads_the_same_however_it_was_saved(saved, tmp_path):
         (["cat", "", "Cat", *WORDS], "line 3: 'Cat' repeats line 1"),
         (["ice cream", *WORDS], "line 1: 'ice cream' holds a space"),
         (["cat,", *WORDS], "line 1: 'cat,' holds ','"),
-        (WORDS[:199], "line 199: the pool ends with 199 items"),
+        (WORDS[:14], "line 14: the pool ends with 14 items, and needs 15"),
     ],
     ids=lambda value: value[-14:] if isinstance(value, str) else "",
 )
 def test_a_bad_pool_is_refused_with_its_line(lines, message, tmp_path):
     (tmp_path / "words.txt").write_text("\n".join(lines), encoding="utf-8")
     with pytest.raises(InputError, match=re.escape(message)):
-        read_pool(tmp_path / "words.txt")
+        changed(tmp_path, "pools: {rare_words: words.txt}")
+
+
+def test_a_pool_may_be_as_small_as_the_longest_list(tmp_path):
+    (tmp_path / "words.txt").write_text("\n".join(WORDS[:15]), encoding="utf-8")
+    protocol = changed(tmp_path, "pools: {common_words: words.txt}")
+    assert all(len({*prompt.items.split()}) == prompt.length for prompt in word_lists(protocol, 2))
+    for prompt in multi_word_lists(protocol, 2):
+        items = [item.split() for item in prompt.items.split(", ")]
+        assert len({first for first, second in items if first != second}) == prompt.length
 
 
 def test_only_what_differs_is_given_and_marked(tmp_path):

@@ -33,7 +33,7 @@ def study_of(size):
 
 @cache
 def blank(size, name):
-    """A prompt set with no answers yet, and each list's (condition, length, index)."""
+    """A prompt set with no answers yet."""
     prompts = {
         "lattice": lambda: study_of(size).lattice,
         "probe_set": lambda: study_of(size).probe_set,
@@ -42,8 +42,17 @@ def blank(size, name):
         "second_pool": lambda: lattice(PROTOCOL, size, PROTOCOL.second_pools),
     }.get(name, lambda: word_lists(PROTOCOL, size, LONG, name))()
     unanswered = {"text": "", "answer": None, "truncated": False, "item_tokens": 0}
-    places = np.array([(CONDITIONS.index(prompt.condition), prompt.length, prompt.index) for prompt in prompts]).T
-    return Generations.of(prompts, [unanswered | {"prompt": prompt.text} for prompt in prompts]), tuple(places)
+    return Generations.of(prompts, [unanswered | {"prompt": prompt.text} for prompt in prompts])
+
+
+def asked_of(study, name):
+    """As Study.drawn, on columns."""
+    lists = blank(study.size, name)
+    if study.growing is None:
+        return lists
+    first = lists.where(lists.index == 0)
+    grows = np.array([cell in study.growing for cell in zip(first.ask, first.condition, first.length, strict=True)])
+    return lists.where(grows.repeat(lists.per_cell) | (lists.index < lists.per_cell * study.first_size // study.size))
 
 
 class Simulated(Evidence):
@@ -55,27 +64,42 @@ class Simulated(Evidence):
         self.late = SETTINGS.late_layers(layers)
         self.post_norm = name.startswith(("gemma", "olmo"))
 
+    def _view(self, study):
+        view = Simulated(self.name, self.traits, study.size, self.seed, self.layers)
+        view.study, view.views = study, self.views
+        return view
+
+    def has(self, experiment):
+        return True
+
     def __getitem__(self, experiment):
         if experiment not in self.seen:
             self.seen[experiment] = self.asked(ASKS[experiment]) if experiment in ASKS else getattr(self, experiment)()
         return self.seen[experiment]
 
     def generator(self, purpose):
-        return np.random.default_rng([self.seed, self.study.size, zlib.crc32(f"{self.name} {purpose}".encode())])
+        return np.random.default_rng([self.seed, zlib.crc32(f"{self.name} {purpose}".encode())])
 
-    def coins(self, purpose, chances):
-        return self.generator(purpose).random(np.shape(chances)) < chances
+    def luck(self, purpose, lists, columns):
+        """Uniform draws [list, column]. A list gets the same ones at every size."""
+        conditions = sum(at * (lists.condition == name) for at, name in enumerate(CONDITIONS))
+        shape = (lists.index.max(initial=0) + 1, np.max(conditions, initial=0) + 1, LONGEST + 1, columns)
+        tables = [self.generator(f"{purpose} {at}").random((shape[0], *shape[2:])) for at in range(shape[1])]
+        return np.array(tables)[conditions, lists.index, lists.length]
+
+    def coins(self, purpose, lists, chances):
+        """`chances` is [list, column]."""
+        return self.luck(purpose, lists, np.shape(chances)[1]) < chances
 
     # Answers
 
     def answer(self, prompt_set, way="default"):
         """A list gets the same answer in every prompt set, as long as it is asked in the same way."""
-        (lists, places), traits = blank(self.study.size, prompt_set), self.traits
-        shape = (4, len(CONDITIONS), LONGEST + 1, 2 * self.study.size)
-        luck, slip, mood, extra = self.generator(way).random(shape)[(slice(None), *places)]
+        lists, traits = asked_of(self.study, prompt_set), self.traits
+        luck, slip, mood, extra = self.luck(way, lists, 4).T
         curves = [traits.curves.get(way, traits.words), traits.others, traits.strings]
-        kind = np.array([{WORDS: 0, "multi_word": 0, "random_strings": 2}.get(name, 1) for name in CONDITIONS])
-        kind, length = kind[places[0]], lists.length
+        kind = np.where(lists.condition == "random_strings", 2, ~np.isin(lists.condition, [WORDS, "multi_word"]))
+        length = lists.length
         curves[2] = traits.curves.get(f"{way} strings", curves[2])
         chance = np.array([curves[0] if curve is None else curve for curve in curves])[kind, length]
         wrong = (traits.other_wrongs.get(way, traits.wrongs).cumsum(1)[length] < slip[:, None]).sum(1)
@@ -125,11 +149,10 @@ class Simulated(Evidence):
 
     def hits(self, purpose, lists, chance, easier=0):
         """[kind, list], in the order of probes.KINDS."""
-        traits, count = self.traits, len(lists)
-        true = self.coins(purpose, np.broadcast_to(chance, count))
-        emitted, interior, higher = self.coins(
-            "controls", [[traits.emitted + easier], [traits.interpolates], [traits.extrapolates]] * np.ones(count)
-        )
+        traits = self.traits
+        true = self.luck(purpose, lists, 1)[:, 0] < chance
+        controls = [[traits.emitted + easier, traits.interpolates, traits.extrapolates]]
+        emitted, interior, higher = self.coins("controls", lists, controls).T
         permuted = self.generator("permuted").binomial(200, 0.97 * (lists.length == 9)) / 200  # it predicts the mean
         left_out = np.where((lists.length > 3) & (lists.length < 15), true & interior, np.nan)
         beyond = np.where(lists.length >= PROTOCOL.probe.extrapolate_from, true & higher, np.nan)
@@ -137,7 +160,7 @@ class Simulated(Evidence):
 
     def probed(self, purpose, chance, by_tokens, easier=0):
         lists = self["probe_set"]
-        tokens = self.coins(f"{purpose} tokens", np.full(len(lists), by_tokens)).astype(float)
+        tokens = self.coins(f"{purpose} tokens", lists, [[by_tokens]])[:, 0].astype(float)
         return Probes(lists, lists, self.hits(purpose, lists, chance, easier)[:, None], tokens)
 
     def probes(self, purpose="probes", easier=0):
@@ -169,13 +192,13 @@ class Simulated(Evidence):
 
     def traced(self, purpose, count, share=1):
         """`share` scales the right token's lead inside the network, and the MLPs' push."""
-        draw, shape, traits = self.generator(purpose), (count, self.layers), self.traits
+        shape, traits = (count, 2, self.layers), self.traits
         depth, is_late = np.arange(1, self.layers + 1) / self.layers, np.isin(range(self.layers), self.late)
         mean = np.select([depth == 1, depth > 0.5], [0.2, traits.lens_peak * share], 0.01)
-        right, rival = draw.beta(3 * mean, 3 * (1 - mean), (2, *shape))
+        right, rival = self.generator(purpose).beta(3 * mean, 3 * (1 - mean), shape).swapaxes(0, 1)
+        pushes = np.outer([1, traits.mlp_push * share], is_late) / len(self.late)
         attention, mlp = (
-            draw.normal(is_late * push / len(self.late), 2 / len(self.late) ** 0.5, shape)
-            for push in (1, traits.mlp_push * share)
+            self.generator(f"{purpose} writes").normal(pushes, 2 / len(self.late) ** 0.5, shape).swapaxes(0, 1)
         )
         return Traces(right, np.where(depth == 1, 0.8, rival * traits.lens_wrong), attention, mlp, self.late)
 
@@ -218,12 +241,12 @@ class Simulated(Evidence):
         chances = self.scaling_chance(
             lists.right[:, None], lists.length[:, None], np.array(layers), np.array(scales), **how
         )
-        return Outcomes(lists, lists.right, self.coins(purpose, chances))
+        return Outcomes(lists, lists.right, self.coins(purpose, lists, chances))
 
     def steered(self, purpose, lists, **how):
         best = np.arange(len(SETTINGS.steering_depths) * len(SETTINGS.strengths)) == 0
         return Outcomes(
-            lists, lists.right, self.coins(purpose, self.steering_chance(lists.right[:, None], best, **how))
+            lists, lists.right, self.coins(purpose, lists, self.steering_chance(lists.right[:, None], best, **how))
         )
 
     def odd_failures(self):
@@ -240,7 +263,9 @@ class Simulated(Evidence):
 
     def scale_grid(self):
         failures = self.odd_failures()
-        few = failures.where(np.arange(len(failures)) < self.study.size * SETTINGS.grid_failures_per_size)
+        few = failures.where(
+            failures.index.argsort(kind="stable").argsort() < self.study.size * SETTINGS.grid_failures_per_size
+        )
         layers, scales = (axis.ravel() for axis in np.meshgrid(self.late, SETTINGS.scales, indexing="ij"))
         fixed = self.scaled("grid", few, layers, scales).after.reshape(len(few), len(self.late), len(SETTINGS.scales))
         return ScaleGrid(self.late, SETTINGS.scales, SETTINGS.scale, fixed, few.id)

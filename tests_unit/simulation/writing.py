@@ -124,7 +124,9 @@ def write_trials(model_store, drawn, name, trials):
     before, best = answer == length, (layer == first_layer) & (strength == SETTINGS.strengths[0])
     pushed = drawn.steering_chance(before, best, noise > 0)
     scaled = drawn.scaling_chance(before, length, layer, scale, at_write, noise > 0)
-    right = np.where(unchanged, before, drawn.coins(name, np.where(strength > 0, pushed, scaled)))
+    right = np.where(
+        unchanged, before, drawn.generator(name).random(len(trials)) < np.where(strength > 0, pushed, scaled)
+    )
     after = np.where(right, length, np.where(before, length + 1, answer)).tolist()
     model_store.add(
         "interventions", [{"key": trial.key, "answer": answer} for trial, answer in zip(trials, after, strict=True)]

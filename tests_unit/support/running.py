@@ -76,7 +76,7 @@ class Suite:
 
     def start(self, *options, claims=BEHAVIOUR):
         places = [f"--evidence={self.evidence}", f"--out={self.out}", "-c", "pyproject.toml"]
-        command = [sys.executable, "-m", "pytest", *claims, "-p", "no:cacheprovider", *places, *options]
+        command = [sys.executable, "-m", "pytest", *claims, "-p", "no:cacheprovider", "-v", *places, *options]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen(command, cwd=self.root, env=self.environment, start_new_session=True, **pipes)
 

@@ -17,7 +17,7 @@ def most(rate, trials):
     return binom.ppf(0.999, trials, rate) / trials
 
 
-@pytest.mark.parametrize("size", [20, 100])
+@pytest.mark.parametrize("size", [20, "auto"])
 def test_the_rules_keep_their_error_rates(size):
     tally = Tally()
     for seed in range(SEEDS):
@@ -26,11 +26,12 @@ def test_the_rules_keep_their_error_rates(size):
         holds, contradicted, falsely = tally.rates(claim)
         assert contradicted <= most(0.01, SEEDS), claim
         assert falsely <= most(0.05, SEEDS), claim
-        assert size < 100 or 1 - holds <= most(0.15, SEEDS), claim
+        assert size != "auto" or 1 - holds <= most(0.05, SEEDS), claim
     # Pooled over claims, a few seeds can show a smaller excess.
     for counts, verdict, rate in ((tally.true, "contradicted", 0.002), (tally.false, "holds", 0.025)):
         trials = SEEDS * len(counts)
         assert sum(tally[verdict] for tally in counts.values()) / trials <= most(rate, trials)
+    assert size != "auto" or tally.holding(CLAIMS) >= 0.99
     assert 1 - tally.passing_panels / SEEDS <= most(0.1, SEEDS)
 
 

@@ -28,6 +28,7 @@ TRUE = {
         "no_parity_drop",
         "mid_range_concentration",
         "under_counts",
+        "mixed_direction",  # at a larger capacity
         "adjacent_cells_separate",
         "probe_errors_independent",
     },
@@ -41,9 +42,11 @@ def verdict(claim, panel, subject=None):
 
 @pytest.mark.parametrize("name", nulls.RULES)
 def test_a_null_model_earns_only_what_is_true_of_it(name):
-    rows, findings = nulls.judged(nulls.by_rule(name, 20))
-    assert {result.id for result in rows if result.verdict == "holds"} == TRUE[name] | {"random_strings_token_load"}
-    assert "replicates" not in {finding.status for finding in findings}
+    """Of over a hundred rows, one or two may hold by luck, but not on two samples."""
+    samples = [nulls.judged(nulls.by_rule(name, 20, seed)) for seed in (0, 1)]
+    first, second = ({result.id for result in rows if result.verdict == "holds"} for rows, _ in samples)
+    assert first & second <= TRUE[name] | {"random_strings_token_load"} <= first | second
+    assert "replicates" not in {finding.status for _, findings in samples for finding in findings}
 
 
 def test_one_mechanism_at_several_capacities_is_never_several_modes():
@@ -103,8 +106,8 @@ def test_our_bounds_yield_to_what_the_paper_says(claim, model, traits, expected)
 
 def test_no_gap_does_not_agree_with_the_papers():
     flat = {"curves": PANEL["gemma_27b"].curves | {"warehouse": gapped(0)}}
-    magnitudes = [result.magnitude for result in verdicts("warehouse_keeps_gap", "gemma_27b", flat, 20, seeds=40)]
-    assert magnitudes.count("agrees") <= 3
+    magnitudes = [result.magnitude for result in verdicts("warehouse_keeps_gap", "gemma_27b", flat, 20, seeds=200)]
+    assert magnitudes.count("agrees") <= 15
     assert "unclear" in magnitudes
 
 

@@ -8,7 +8,8 @@ from planted import THRESHOLDS
 
 from listcount.analysis.estimates import Estimate, z_score
 from listcount.verdicts.gates import checks
-from listcount.verdicts.rules import Part, combine, compare, decide
+from listcount.verdicts.parts import Part, compare, decide
+from listcount.verdicts.rules import combine
 from listcount.verdicts.thresholds import Figure, Threshold
 
 CONFIDENCE = THRESHOLDS.rules.confidence

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial, wraps
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +22,27 @@ REDRAWS = 400
 Combination = TypeVar("Combination", bound=Callable[..., "Estimate"])
 
 
-def _carrying_unread(combine: Combination) -> Combination:
-    """Makes a function of estimates pass on what they know of unread replies."""
+class Cell(NamedTuple):
+    """The lists of one length and condition, under one ask."""
+
+    experiment: str
+    ask: str
+    condition: str
+    length: int
+
+
+Cells = frozenset[Cell]
+
+
+def _carrying_sources(combine: Combination) -> Combination:
+    """Makes a function of estimates pass on their cells, and what they know of unread replies."""
 
     @wraps(combine)
     def carrying(*arguments: Any) -> "Estimate":
         found: Estimate = combine(*arguments)
+        sources = [part.cells for part in arguments if isinstance(part, Estimate)]
+        if None not in sources:
+            found = replace(found, cells=frozenset().union(*filter(None, sources)))
         if not (groups := [group for part in arguments for group in getattr(part, "groups", ())]):
             return found
         if_read = combine(*(getattr(part, "if_read", None) or part for part in arguments))
@@ -51,6 +66,8 @@ class Estimate:
     # The groups of answers behind it in which some replies could not be read, and itself with those left out.
     groups: tuple["Generations", ...] = ()
     if_read: "Estimate | None" = None
+    cells: Cells | None = None  # those whose lists it rests on; None if that is not known
+    sides: tuple["Estimate", ...] = ()  # of a difference: its two terms
 
     def __neg__(self) -> "Estimate":
         return self._mapped(-1, 0)
@@ -61,7 +78,7 @@ class Estimate:
     def __mul__(self, factor: float) -> "Estimate":
         return self._mapped(factor, 0)
 
-    @_carrying_unread
+    @_carrying_sources
     def __sub__(self, other: "Estimate | float") -> "Estimate":
         """Newcombe's interval for a difference, paired as far as the lists are shared."""
         if not isinstance(other, Estimate):
@@ -85,9 +102,9 @@ class Estimate:
             return value - below, value + above
 
         n, step = self.n + other.n - int((mine_in & theirs_in).sum()), max(self.step, other.step)
-        return Estimate(value, n, cache(interval), None, mine - theirs, mine_in | theirs_in, step)
+        return Estimate(value, n, cache(interval), None, mine - theirs, mine_in | theirs_in, step, sides=(self, other))
 
-    @_carrying_unread
+    @_carrying_sources
     def _mapped(self, factor: float, shift: float) -> "Estimate":
         def mapped(interval: Interval) -> Interval:
             def at(level: float) -> tuple[float, float]:
@@ -108,7 +125,7 @@ def z_score(level: float) -> float:
 
 def exact(value: float, n: int = 1) -> Estimate:
     """A value with no sampling error."""
-    return Estimate(value, n, lambda level: (value, value))
+    return Estimate(value, n, lambda level: (value, value), cells=frozenset())
 
 
 def _padded(row: NDArray[Any], size: int) -> NDArray[Any]:
@@ -175,7 +192,7 @@ def mean(values: Floats, lists: Ints | None = None) -> Estimate:
     return Estimate(value, n, interval) if lists is None else Estimate(value, n, interval, None, *_pulls(values, lists))
 
 
-@_carrying_unread
+@_carrying_sources
 def ratio(top: Estimate, bottom: Estimate) -> Estimate:
     """The ratio of two independent, positive estimates, as a difference of logarithms."""
 
@@ -197,7 +214,7 @@ def correlation(first: Iterable[Estimate], second: Iterable[Estimate]) -> Estima
     return _correlation(*first, *second)
 
 
-@_carrying_unread
+@_carrying_sources
 def _correlation(*points: Estimate) -> Estimate:
     """The interval comes from redrawing the estimates, on Fisher's scale. It covers the shift that noise causes."""
     table, n = np.array([point.value for point in points]).reshape(2, -1), len(points) // 2
@@ -224,7 +241,7 @@ def largest(estimates: Iterable[Estimate]) -> Estimate:
     return _largest(*estimates)
 
 
-@_carrying_unread
+@_carrying_sources
 def _largest(*several: Estimate) -> Estimate:
     best = max(several, key=lambda estimate: -math.inf if math.isnan(estimate.value) else estimate.value)
 
@@ -241,7 +258,7 @@ def smallest(estimates: Iterable[Estimate]) -> Estimate:
     return -largest(-estimate for estimate in estimates)
 
 
-@_carrying_unread
+@_carrying_sources
 def reaching(estimate: Estimate, *rivals: Estimate) -> Estimate:
     """An estimate whose interval reaches as high as that of any rival, which might have been chosen in its place."""
 

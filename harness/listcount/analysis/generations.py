@@ -1,14 +1,15 @@
 """One model's answers to a set of lists, as columns."""
 
 import math
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from listcount.analysis.estimates import Bools, Estimate, Floats, Ints, proportion
+from listcount.analysis.estimates import Bools, Cell, Estimate, Floats, Ints, proportion
 from listcount.protocol.prompts import Prompt
 
 
@@ -17,6 +18,7 @@ class Generations:
     id: Ints  # the list's place in its prompt set, the same for every model
     condition: NDArray[np.str_]
     length: Ints
+    index: Ints  # its place in its cell, the same at every size
     answer: Floats  # nan when there is no integer, or the turn was cut off
     truncated: Bools
     form: NDArray[np.object_]  # see prompts.reading.Form
@@ -25,16 +27,18 @@ class Generations:
     items: NDArray[np.object_]
     prompt: NDArray[np.object_]
     text: NDArray[np.object_]
-    per_cell: int = 1  # the whole set has this many lists of each condition and length, with consecutive ids
+    per_cell: int = 1  # each condition and length has room for this many lists, with consecutive ids
+    cells: dict[Cell, int] | None = None  # under --size=auto: those that these lists come from, and the size of each
 
     @classmethod
     def of(cls, prompts: list[Prompt], records: list[dict[str, Any]]) -> "Generations":
-        size = max(prompt.index for prompt in prompts) + 1
-        in_cells = all(prompt.index == at % size for at, prompt in enumerate(prompts))
+        index = np.array([prompt.index for prompt in prompts])
+        in_cells, size = ((index == 0) | (np.diff(index, prepend=-1) == 1)).all(), int(index.max()) + 1
         return cls(
-            np.arange(len(prompts)),
+            (np.cumsum(index == 0) - 1) * size + index if in_cells else np.arange(len(prompts)),
             np.array([prompt.condition for prompt in prompts]),
             np.array([prompt.length for prompt in prompts]),
+            index,
             np.array([math.nan if record["answer"] is None else record["answer"] for record in records], dtype=float),
             np.array([record["truncated"] for record in records]),
             np.array([record.get("form", "direct") for record in records], dtype=object),
@@ -52,25 +56,45 @@ class Generations:
     def __getitem__(self, condition: str) -> "Generations":
         if condition not in self.condition:
             raise KeyError(f"no lists of the condition {condition}")
-        return self.where(self.condition == condition)
+        return self._within(self.condition == condition, lambda cell: cell.condition == condition)
 
     def where(self, keep: Bools) -> "Generations":
-        return replace(self, **{name: column[keep] for name, column in vars(self).items() if name != "per_cell"})
+        columns: dict[str, Any] = {name: it for name, it in vars(self).items() if isinstance(it, np.ndarray)}
+        return replace(self, **{name: column[keep] for name, column in columns.items()})
 
     def at(self, lengths: int | Iterable[int]) -> "Generations":
-        return self.where(np.isin(self.length, lengths if isinstance(lengths, int) else list(lengths)))
+        chosen = [lengths] if isinstance(lengths, int) else list(lengths)
+        return self._within(np.isin(self.length, chosen), lambda cell: cell.length in chosen)
+
+    def _within(self, keep: Bools, stays: Callable[[Cell], bool]) -> "Generations":
+        """Whole cells. Any other choice of lists may depend on the answers, so that it rules out no cell."""
+        found = self.where(keep)
+        return (
+            found
+            if self.cells is None
+            else replace(found, cells={cell: size for cell, size in self.cells.items() if stays(cell)})
+        )
+
+    def traced(self, experiment: str) -> "Generations":
+        """These answers, knowing their cells, which every estimate made from them then carries."""
+        labels = Counter(zip(self.ask.tolist(), self.condition.tolist(), self.length.tolist(), strict=True))
+        return replace(self, cells={Cell(experiment, *label): size for label, size in labels.items()})
 
     def by_length(self) -> dict[int, "Generations"]:
         return {length: self.at(length) for length in np.unique(self.length).tolist()}
 
     def share(self, hits: Bools) -> Estimate:
-        """If some replies could not be read, the estimate carries these answers, and its value without those."""
+        """If some replies could not be read, the estimate carries these answers, and its value without those.
+
+        Cells weigh the same, so where only some have grown it keeps to the lists that all of them have.
+        """
+        if self.cells and not (common := self.index < min(self.cells.values())).all():
+            return self.where(common).share(hits[common])
         found, read = proportion(hits, self.id, self.per_cell), self.read
-        return (
-            found
-            if read.all()
-            else replace(found, groups=(self,), if_read=proportion(hits[read], self.id[read], self.per_cell))
-        )
+        found = found if self.cells is None else replace(found, cells=frozenset(self.cells))
+        if read.all():
+            return found
+        return replace(found, groups=(self,), if_read=proportion(hits[read], self.id[read], self.per_cell))
 
     @property
     def right(self) -> Bools:

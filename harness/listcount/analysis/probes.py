@@ -9,15 +9,28 @@ from listcount.analysis.estimates import Bools, Estimate, Floats, largest, mean
 from listcount.analysis.generations import Generations
 from listcount.analysis.residuals import Residuals
 from listcount.analysis.ridge import Ridge
-from listcount.protocol.schema import Probe
+from listcount.protocol.schema import PAPER_SIZE, Probe, layer_at
 
-VERSION = 1  # part of the cache key: raise it when `scores` or `transfer_scores` changes
+VERSION = 2  # part of the cache key: raise it when `scores` or `transfer_scores` changes
 KINDS = ("true", "permuted", "emitted", "left_out", "beyond")
 
 
 def folds(lists: Generations, count: int) -> list[Bools]:
-    """Lists are drawn at random and numbered by length, so dealing them out shuffles and stratifies."""
-    return [lists.id % count == fold for fold in range(count)]
+    """Lists are drawn at random, so dealing out those of each length shuffles and stratifies. A list keeps its fold."""
+    return [lists.index % count == fold for fold in range(count)]
+
+
+def trainable(lists: Generations, probe: Probe) -> Bools:
+    """The lists of the paper's size. More would make a stronger probe than the paper's, so the rest only test it."""
+    return lists.index < PAPER_SIZE * probe.lists_per_size
+
+
+def _features(residuals: Residuals, layer: int, probe: Probe, train: Bools) -> Floats:
+    """Standardised, each dimension has mean 0 and variance 1, so that a probe does not depend on its scale."""
+    states = residuals.layer(layer)
+    if probe.standardise and train.any():
+        return np.asarray((states - states[train].mean(0)) / states[train].std(0).clip(1e-12))
+    return states
 
 
 def count_hits(ridge: Ridge, lists: Generations, parts: list[Bools]) -> Floats:
@@ -32,11 +45,12 @@ def scores(residuals: Residuals, probe: Probe, controls: bool = True) -> Floats:
     lists, draw = residuals.lists, np.random.default_rng(0)
     parts, everything = folds(lists, probe.folds), np.ones(len(lists), dtype=bool)
     truth, emitted = lists.length[:, None].astype(float), lists.answer[:, None]
-    shuffled = draw.permuted(np.tile(truth, probe.permutations), axis=0)
+    train, shuffled = trainable(lists, probe), np.tile(truth, probe.permutations)
+    shuffled[train] = draw.permuted(shuffled[train], axis=0)
     interior = [lists.length == length for length in np.unique(lists.length)[1:-1]]
     found = np.full((len(KINDS) if controls else 1, residuals.layers, len(lists)), np.nan)
     for layer in range(residuals.layers):
-        ridge = Ridge(residuals.layer(layer), probe.alpha)
+        ridge = Ridge(_features(residuals, layer, probe, train), probe.alpha, train)
         found[0, layer] = count_hits(ridge, lists, parts)
         if controls:
             found[1, layer] = (ridge.out_of_fold(shuffled, parts, everything).round() == truth).mean(1)
@@ -51,9 +65,10 @@ def transfer_scores(source: Residuals, target: Residuals, probe: Probe) -> Float
     if not len(source.lists) or not len(target.lists):
         return np.full(len(target.lists), np.nan)
     counts = np.concatenate([source.lists.length, target.lists.length])[:, None].astype(float)
-    train = np.arange(len(counts)) < len(source.lists)
-    ridge = Ridge(np.concatenate([source.layer(-1), target.layer(-1)]), probe.alpha)
-    return np.asarray(ridge.predict(counts, train, ~train).round()[:, 0] == target.lists.length, dtype=float)
+    test = np.arange(len(counts)) >= len(source.lists)
+    train = np.r_[trainable(source.lists, probe), np.zeros(len(target.lists), dtype=bool)]
+    ridge = Ridge(np.concatenate([source.layer(-1), target.layer(-1)]), probe.alpha, train)
+    return np.asarray(ridge.predict(counts, train, test).round()[:, 0] == target.lists.length, dtype=float)
 
 
 def hit_rate(lists: Generations, hits: Floats) -> Estimate:
@@ -64,18 +79,20 @@ def hit_rate(lists: Generations, hits: Floats) -> Estimate:
 
 @dataclass(frozen=True, eq=False)
 class Probes:
-    """Round-accuracies, at the last layer unless another is given."""
+    """Round-accuracies, at the protocol's layer unless another is given."""
 
     answers: Generations
     lists: Generations
     scores: Floats  # [kind, layer, list]
     by_tokens: Floats  # the hits of a probe that sees only how many tokens the list takes
+    layer: int = -1
 
     @classmethod
     def of(cls, residuals: Residuals, scores: Floats, probe: Probe) -> Self:
         lists = residuals.lists
-        ridge = Ridge(lists.item_tokens[:, None].astype(float), probe.alpha)
-        return cls(residuals.answers, lists, scores, count_hits(ridge, lists, folds(lists, probe.folds)))
+        ridge = Ridge(lists.item_tokens[:, None].astype(float), probe.alpha, trainable(lists, probe))
+        by_tokens, layer = count_hits(ridge, lists, folds(lists, probe.folds)), layer_at(probe.depth, scores.shape[1])
+        return cls(residuals.answers, lists, scores, by_tokens, layer)
 
     def where(self, keep: Bools) -> Self:
         return replace(
@@ -87,8 +104,8 @@ class Probes:
         """The same probes, scored only where the model gave a wrong integer."""
         return self.where(self.lists.answered & ~self.lists.right)
 
-    def accuracy(self, kind: str = "true", layer: int = -1) -> Estimate:
-        hits = self.scores[KINDS.index(kind), layer]
+    def accuracy(self, kind: str = "true", layer: int | None = None) -> Estimate:
+        hits = self.scores[KINDS.index(kind), self.layer if layer is None else layer]
         return mean(hits, self.lists.id) if kind == "permuted" else hit_rate(self.lists, hits)
 
     def by_layer(self, kind: str = "true") -> list[float]:

@@ -17,12 +17,10 @@ class Residuals:
     arrays: dict[str, NDArray[Any]]  # memory-mapped, each [layer, row, hidden]
     places: list[tuple[Any, Any]]  # each list's array and row; None if its reasoning never reached an integer
     key: str  # changes if anything else here does
-    standardised: bool = False
 
-    def last_layer(self, standardised: bool = False) -> "Residuals":
-        """Standardised, each dimension has mean 0 and variance 1, so that a probe does not depend on its scale."""
+    def last_layer(self) -> "Residuals":
         arrays = {name: array[-1:] for name, array in self.arrays.items()}
-        return Residuals(self.answers, arrays, self.places, f"{self.key} last {standardised}", standardised)
+        return Residuals(self.answers, arrays, self.places, f"{self.key} last")
 
     @cached_property
     def lists(self) -> Generations:
@@ -36,8 +34,7 @@ class Residuals:
     def layer(self, index: int) -> Floats:
         """The block's output [list, hidden], before any final norm."""
         rows = np.array([self.arrays[name][index, row] for name, row in self.places if name], ndmin=2)
-        states = as_float32(rows)[: len(self.lists)].astype(np.float64)
-        return (states - states.mean(0)) / states.std(0).clip(1e-12) if self.standardised and len(states) else states
+        return as_float32(rows)[: len(self.lists)].astype(np.float64)
 
 
 def as_float32(states: NDArray[Any]) -> NDArray[np.float32]:

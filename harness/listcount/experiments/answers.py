@@ -49,9 +49,12 @@ def long_words(*asks: str) -> Callable[[Study], list[Prompt]]:
 class Asking(Experiment[Result]):
     """Puts some prompts to any backend. Each way of asking stores its answers as a kind of its own."""
 
-    prompts: Callable[[Study], list[Prompt]]
+    whole_set: Callable[[Study], list[Prompt]]
     gated: bool = True
     requires = None
+
+    def prompts(self, study: Study) -> list[Prompt]:
+        return study.drawn(self.whole_set(study))
 
     def kind(self, study: Study) -> str:
         return KIND

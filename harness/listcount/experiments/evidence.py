@@ -1,6 +1,6 @@
 """A model's stored evidence, for reading."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -19,6 +19,31 @@ class Evidence:
     store: ModelStore
     study: Study
     seen: dict[str, Any] = field(default_factory=dict)
+    complete: dict[str, bool] = field(default_factory=dict)
+    views: dict[Hashable, "Evidence"] = field(default_factory=dict)  # of the same store, by the key of their study
+
+    def under(self, study: Study) -> "Evidence":
+        """The same model's evidence in another study."""
+        self.views.setdefault(self.study.key, self)
+        if study.key not in self.views:
+            self.views[study.key] = self._view(study)
+        return self.views[study.key]
+
+    def _view(self, study: Study) -> "Evidence":
+        return Evidence(self.store.under(study.settings, self.store.strict), study, views=self.views)
+
+    def has(self, name: str) -> bool:
+        """Whether an experiment has no work left, as of the first time that this was asked."""
+        if name not in self.complete:
+            experiment = self.experiments[name]
+            ready = bool(self.store.manifests()) and all(map(self.has, experiment.needs))
+            self.complete[name] = ready and not experiment.pending(self.store, self.study)
+        return self.complete[name]
+
+    @property
+    def reasons(self) -> bool:
+        """Whether any of its residuals was taken after reasoning."""
+        return any(record["position"] for record in self.store.read("residuals"))
 
     @cached_property
     def experiments(self) -> dict[str, Experiment[Any]]:

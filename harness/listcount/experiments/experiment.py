@@ -2,8 +2,8 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Container, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +26,23 @@ class Study:
     protocol: Protocol
     size: int
     prompt_sets: tuple[PromptSet, ...] = ()  # those that users' own claims bring
+    # At a later look only these cells have `size` lists, each named by its ask, condition and length.
+    growing: frozenset[tuple[str, str, int]] | None = None
+    first_size: int = 0  # the lists of the other cells
+
+    @cached_property
+    def key(self) -> Hashable:
+        return self.protocol.name, self.size, self.growing, self.first_size
+
+    def at(self, size: int) -> "Study":
+        return self if size == self.size else replace(self, size=size)
+
+    def drawn(self, prompts: list[Prompt]) -> list[Prompt]:
+        """Of a set's prompts at this size, those that are asked."""
+        if self.growing is None:
+            return prompts
+        first = (max(prompt.index for prompt in prompts) + 1) * self.first_size // self.size
+        return [it for it in prompts if it.index < first or (it.ask, it.condition, it.length) in self.growing]
 
     @cached_property
     def lattice(self) -> list[Prompt]:

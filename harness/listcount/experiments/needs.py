@@ -1,75 +1,98 @@
-"""Which experiments a model's cases need. Those of a case whose premise fails cannot change a verdict."""
+"""The work that a model owes to its cases. It depends on the answers so far, so it is asked for again and again."""
 
-import math
-from dataclasses import dataclass, field
+import sys
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
-from listcount.analysis.premises import PREMISES
 from listcount.architectures import Lacks
+from listcount.declare import Claim, claims_in
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.registry import experiments_of, ruled_out, with_needs
+from listcount.experiments.inquiry import Inquiry, Procedure, premise_needs
+from listcount.experiments.look import Step
+from listcount.experiments.registry import destructive, ruled_out
+from listcount.experiments.robustness import varied, worth_varying
+from listcount.paths import import_file
 from listcount.store.store import ModelStore
-from listcount.verdicts.gates import unreadable
-from listcount.verdicts.result import Case, Verdict
-from listcount.verdicts.thresholds import Rules
+from listcount.verdicts.result import Case
+
+
+class Progress(NamedTuple):
+    done: list[str]  # the experiments that are complete in the run's own study
+    undone: list[Step]  # in the order in which to do them
+    further: list[Step]  # the complete steps that have more lists than that study
 
 
 @dataclass
 class Needs:
-    cases: list[Case] = field(default_factory=list)
-    rules: Rules | None = None  # None: every premise is taken as met, as with --extend
+    model: str
+    cases: list[Case]
+    procedure: Procedure
 
     @property
     def for_premises(self) -> list[str]:
         return premise_needs([premise for case in self.cases for premise in case.premises])
 
-    @property
-    def optional(self) -> set[str]:
-        return {name for case in self.cases for name in case.optional}
-
-    def certain_or_open(self, store: ModelStore, study: Study) -> set[str]:
-        """Less those that only a failed premise's claims need, as far as the store shows that yet."""
-        evidence, failing = Evidence(store, study), set()
-        for premise in {premise for case in self.cases for premise in case.premises} if self.rules else ():
-            pending = (evidence.experiments[name].pending(store, study) for name in premise_needs([premise]))
-            if self.rules and store.manifests() and not any(pending) and failure(premise, evidence, self.rules):
-                failing.add(premise)
-        wanted = set()
-        for case in self.cases:
-            failed = [premise for premise in case.premises if premise in failing]
-            wanted.update(premise_needs(failed[:1]) if failed else case.experiments)
-        return wanted
-
     def missing(self, store: ModelStore, study: Study, lacks: Lacks) -> list[str]:
-        return self.progress(store.under(study.settings, strict=True), study, lacks)[1]
+        undone = self.progress(store.under(study.settings, strict=True), study, lacks).undone
+        return list(dict.fromkeys(step.experiment for step in undone))
 
-    def progress(self, store: ModelStore, study: Study, lacks: Lacks) -> tuple[list[str], list[str]]:
-        """The experiments that are complete, and the needed ones that are not."""
-        wanted, known = self.certain_or_open(store, study), store.manifests()
-        done: list[str] = []
-        incomplete: list[str] = []
-        for name, experiment in experiments_of(study).items():
-            if name in wanted | self.optional and not ruled_out([name], lacks):
-                waits = not known or any(need in incomplete for need in experiment.needs)
-                (incomplete if waits or experiment.pending(store, study) else done).append(name)
-        return done, [name for name in incomplete if name in wanted]
+    def progress(self, store: ModelStore, study: Study, lacks: Lacks) -> Progress:
+        """It is worked out once for each state of the store, since that can take judging every case."""
+        state = (*lacks, *((path, path.stat().st_mtime_ns) for path in sorted(store.folder.glob("*/[0-9a-f]*"))))
+        if (strict := self._known.get((state, True))) and not strict.undone:
+            return strict
+        if (state, store.strict) not in self._known:
+            self._known[state, store.strict] = self._progress(Evidence(store, study), lacks)
+        return self._known[state, store.strict]
 
+    @cached_property
+    def _known(self) -> dict[Hashable, Progress]:
+        return {}
 
-def premise_needs(premises: list[str]) -> list[str]:
-    return with_needs(name for premise in premises for name in PREMISES[premise].needs)
+    @cached_property
+    def _claims(self) -> dict[str, Claim]:
+        """A file that only pytest can import has none, and its claims get no more lists."""
+        found: dict[str, Claim] = {}
+        for file in {case.file for case in self.cases if case.file}:
+            sys.path.append(str(file.parent))  # as under pytest, it may import the modules beside it
+            with suppress(Exception):
+                found |= {claim.id: claim for claim in claims_in(import_file(file))}
+            sys.path.pop()
+        return found
 
+    def _progress(self, evidence: Evidence, lacks: Lacks) -> Progress:
+        cases = [case for case in self.cases if not ruled_out(case.experiments, lacks)]
+        # Which optional evidence a claim gets depends on what the other cases need at their first looks.
+        steps = [step for case in cases for step in self._steps(case, evidence, further=False)]
+        wanted = {step.experiment for step in steps} | {name for case in cases for name in case.optional}
+        done = [name for name in evidence.experiments if name in wanted and evidence.has(name)]
+        if self.procedure.auto or self.procedure.variations:
+            steps += [step for case in cases for step in self._steps(case.with_optional(done), evidence, further=True)]
+        steps, own = list({(step.experiment, step.study.key): step for step in steps}.values()), evidence.study
+        undone = [step for step in steps if not evidence.under(step.study).has(step.experiment)]
+        larger = [step for step in steps if step.study.size > own.size and step.study.protocol == own.protocol]
+        place = {name: at for at, name in enumerate(evidence.experiments)}
 
-def failure(name: str, evidence: Evidence, rules: Rules) -> tuple[Verdict, str] | None:
-    """The verdict on a claim with this premise, and a clause about the model; None if the premise is met."""
-    for _, answers in evidence.answers(premise_needs([name])):
-        if why := unreadable(answers, rules.gates):
-            return "inconclusive", f"cannot be judged: {why}"
-    premise, bound = PREMISES[name], rules.premises[name]
-    found = premise.measure(rules.modes, *(evidence[needed] for needed in premise.needs))
-    if min(found.value, (found.if_read or found).value) >= bound - 1e-9:
-        return None
-    if found.value >= bound or (found.if_read or found).value >= bound:
-        return "inconclusive", f"cannot be judged: the premise {name} depends on replies that could not be read"
-    doubt = ", though a larger --size may show otherwise" * (found.interval(rules.confidence.holds)[1] >= bound)
-    measured = f" ({found.value:z.2f}, where {bound:g} is needed)" * (not math.isnan(found.value))
-    return "not_applicable", f"fails the premise {name}: it has {premise.lacking}{measured}{doubt}"
+        def order(step: Step) -> tuple[bool, bool, int, int]:
+            if destructive([step.experiment]):
+                return True, False, 0, place[step.experiment]
+            return False, step.study.protocol != own.protocol, step.study.size, place[step.experiment]
+
+        return Progress(done, sorted(undone, key=order), [step for step in larger if step not in undone])
+
+    def _steps(self, case: Case, evidence: Evidence, further: bool) -> list[Step]:
+        """A model that cannot judge a case alone, while it is loaded, does all that the case could ask of it."""
+        alone = further and case.judged_alone and {*case.corpora} <= {*self.procedure.corpora}
+        claim = self._claims.get(case.id) if alone else None
+        inquiries = [inquiry := Inquiry(case, claim, {self.model: evidence}, evidence.study, self.procedure)]
+        with suppress(Exception):  # a claim that fails is reported as an error, when it is judged
+            result = inquiry.result()
+            if further and (result or not claim) and worth_varying(inquiry, result):
+                for _, other in varied(inquiry):
+                    inquiries.append(other)
+                    other.result()
+        return [step for each in inquiries for step in each.steps]

@@ -16,6 +16,8 @@ def _words(study: Study) -> list[Prompt]:
     return word_lists(study.protocol, study.size)
 
 
+# These are the last to use the model, which they destroy.
+UNTRAINED: dict[str, Experiment[Any]] = {"untrained_traces": readout.UntrainedTracing(), **residuals.UNTRAINED}
 EXPERIMENTS: dict[str, Experiment[Any]] = {
     # Capturing comes first, since its answers serve the lattice too. The evidence for a premise comes before the rest.
     "residuals": residuals.ProbeSet(),
@@ -43,10 +45,8 @@ EXPERIMENTS: dict[str, Experiment[Any]] = {
     "scale_sweep": scaling.LatticeSweep(),
     "steering": steering.SteeringSweep(),
     "noise": steering.NoiseSweep(),
-    # These are the last to use the model, which they destroy.
-    "untrained_traces": readout.UntrainedTracing(),
-    **residuals.UNTRAINED,
-    "probes": probes.Probing("residuals", residuals.ProbeSet(), controls=True),
+    **UNTRAINED,
+    "probes": probes.MainProbing(),
     "padded_probes": probes.Probing("padded_residuals", residuals.Padded()),
     "untrained_probes": probes.Probing("untrained_residuals", residuals.Untrained(0)),
     "standardised_probes": probes.StandardisedProbing(),
@@ -68,6 +68,11 @@ def ruled_out(names: Iterable[str], lacks: Lacks) -> str | None:
     """Why a model that lacks some capabilities cannot do one of these experiments."""
     required = (EXPERIMENTS[name].requires for name in names if name in EXPERIMENTS)
     return next((lacks[capability] for capability in required if capability and capability in lacks), None)
+
+
+def destructive(names: Iterable[str]) -> bool:
+    """Whether any of these has to wait until the trained weights are no longer needed."""
+    return any(name in UNTRAINED for name in with_needs(names))
 
 
 def with_needs(names: Iterable[str]) -> list[str]:

@@ -110,18 +110,19 @@ class Rerun(ProbeSet):
 
     needs = ("residuals",)
     gated = False
+    only_if = "array"  # a reply whose record has nothing under this key stays as it is
 
     def read(self, store: ModelStore, study: Study) -> Residuals:
         again, first = store.by_prompt(self.kind(study)), stored(store, KIND, study.probe_set)
         return assemble(
             store,
             study.probe_set,
-            [record | again[record["prompt"]] if record["array"] else record for record in first],
+            [record | again[record["prompt"]] if record[self.only_if] else record for record in first],
         )
 
     def pending(self, store: ModelStore, study: Study) -> list[Prompt]:
         first = store.by_prompt(KIND)
-        return [prompt for prompt in super().pending(store, study) if first[prompt.text]["array"]]
+        return [prompt for prompt in super().pending(store, study) if first[prompt.text][self.only_if]]
 
     def capture(
         self, engine: "Engine", store: ModelStore, study: Study, records: list[Record], until: str, tick: Tick
@@ -154,6 +155,20 @@ class DecidingDigit(Rerun):
         for records in batches(same, tick):
             store.add(self.kind(study), records)
         self.capture(backend, store, study, later, "last_digit", tick)
+
+
+class BeforeReasoning(Rerun):
+    """At the last prompt token, for the replies whose answer position is a later one."""
+
+    only_if = "position"
+
+    def kind(self, study: Study) -> str:
+        return "before-reasoning"
+
+    def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
+        self.capture(
+            backend, store, study, [record | {"start": 0} for record in stored(store, KIND, work)], "start", tick
+        )
 
 
 class Untrained(Rerun):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from listcount.analysis.interventions import Steering
+from listcount.analysis.probes import trainable
 from listcount.analysis.selection import Fixes
 from listcount.edits import Edit
 from listcount.experiments import residuals, scaling
@@ -24,34 +25,37 @@ def steering_sweeps(store: ModelStore, study: Study) -> list[Sweep]:
     """The cliff failures, each pushed from its answer to its truth; then the controls.
 
     A control is a list rightly answered with a number that failures also give, pushed as most of those are.
-    Class means come from the half of the lists that the steered one is not in.
+    Class means come from the half of the lists that the steered one is not in. Like the probe, they keep to the lists
+    of the paper's size, so a larger size keeps every push.
     """
     settings, states = study.protocol.interventions, residuals.ProbeSet().read(store, study)
     lists, records = states.lists, stored(store, residuals.KIND, study.probe_set)
-    halves = [set(lists.length[lists.id % 2 == half].tolist()) for half in (0, 1)]
+    train = trainable(lists, study.protocol.probe)
+    halves = [train & (lists.index % 2 == half) for half in (0, 1)]
     failures = lists.wrongs.at(ODD)
-    classes = sorted(halves[0] & halves[1])
+    classes = np.intersect1d(*(lists.length[half] for half in halves))
     failures = failures.where(np.isin(failures.answer, classes) & np.isin(failures.length, classes))
-    slips = Counter(zip(failures.answer.astype(int).tolist(), failures.length.tolist(), strict=True))
+    known = failures.where(trainable(failures, study.protocol.probe))
+    slips = Counter(zip(known.answer.astype(int).tolist(), known.length.tolist(), strict=True))
     usual = {answer: truth for (answer, truth), _ in reversed(slips.most_common())}
     controls = lists.where(lists.right).at(usual)
     grid = list(product(settings.steering_layers(store.layers), settings.strengths))
     # By the lists, not the arrays: after a merge, the same residual can come from either store.
-    source = digest("\n".join(lists.prompt).encode())
+    source = digest("\n".join(lists.prompt[train]).encode())
     layer_of = cache(states.layer)
 
     def edits(id_: int) -> list[Edit]:
         answer, truth = records[id_]["answer"], study.probe_set[id_].length
         goal = usual[answer] if answer == truth else truth
-        everywhere = settings.positions == "all"
-        names = [(layer, f"{source} {layer} {1 - id_ % 2} {answer} {goal} {strength}") for layer, strength in grid]
+        everywhere, other = settings.positions == "all", 1 - study.probe_set[id_].index % 2
+        names = [(layer, f"{source} {layer} {other} {answer} {goal} {strength}") for layer, strength in grid]
         return [Edit(layer, everywhere=everywhere, push=name) for layer, name in names]
 
     @cache
     def vector(name: str) -> NDArray[np.float32]:
         layer, half, start, goal, strength = map(float, name.split()[1:])
         start_mean, goal_mean = (
-            layer_of(int(layer))[(lists.id % 2 == half) & (lists.length == count)].mean(0) for count in (start, goal)
+            layer_of(int(layer))[halves[int(half)] & (lists.length == count)].mean(0) for count in (start, goal)
         )
         return np.asarray(strength * (goal_mean - start_mean), dtype=np.float32)
 

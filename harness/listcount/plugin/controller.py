@@ -101,7 +101,7 @@ class Controller:
 
     def pytest_report_header(self) -> str:
         settings = self.state.session.settings
-        return f"listcount: {', '.join(settings.chosen)} at size {settings.study.size}"
+        return f"listcount: {', '.join(settings.chosen)} at size {settings.size_name}"
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:

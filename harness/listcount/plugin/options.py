@@ -27,7 +27,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="fixture names, panels (paper, core, small), Hub ids or folders. Default: the paper's checkpoints "
         "that are stored or downloaded, else smollm2_360m at size quick",
     )
-    add("--size", type=size, help="lists per lattice cell: a number, quick (4), paper (20, default) or powered (100)")
+    add(
+        "--size",
+        type=size,
+        help="lists per lattice cell: a number, quick (4), paper (20, default), powered (100), "
+        "or auto: paper's, and more wherever a claim is undecided",
+    )
+    add("--robustness", action="store_true", help="judge each claim again under other values of our assumptions")
     add("--precision", type=str.lower, choices=PRECISIONS, help="for every model, in place of its own")
     add("--evidence", metavar="DIR", help="the evidence store. Default: .evidence")
     add("--out", metavar="DIR", help="where the report's files go. Default: report")
@@ -65,7 +71,7 @@ def words(text: str) -> list[str]:
     raise argparse.ArgumentTypeError("give at least one name")
 
 
-def size(text: str) -> int:
+def size(text: str) -> int | str:
     try:
         return parse_size(text)
     except InputError as error:
@@ -121,6 +127,7 @@ def options_of(config: pytest.Config) -> Options:
         endpoint=option.endpoint,
         compute=not option.no_compute,
         extend=option.extend,
+        robustness=option.robustness,
         corpora=option.corpora,
         delete_weights=option.delete_weights,
         folder=config.rootpath,

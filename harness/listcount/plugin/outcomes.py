@@ -2,9 +2,11 @@
 
 import inspect
 from collections.abc import Generator
+from dataclasses import replace
 
 import pytest
 
+from listcount.declare import claim_of
 from listcount.errors import one_line
 from listcount.plugin.collection import case_of
 from listcount.plugin.state import STATE
@@ -20,7 +22,9 @@ def evidence(request: pytest.FixtureRequest, case: Case) -> Judgement:
     state = request.config.stash[STATE]
     if not state.session.status.models:  # in one of xdist's workers, before its first claim
         state.receive_status()
-    if (judgement := state.session.judgement(case)).result:
+    claim = claim_of(request.function)
+    assert claim
+    if (judgement := state.session.judgement(replace(claim, function=request.function), case)).result:
         conclude(request.node, judgement.result)
     return judgement
 
@@ -32,7 +36,7 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool | None:
     fixtures, judgement = pyfuncitem.funcargs, pyfuncitem.funcargs["evidence"]
     assert isinstance(judgement, Judgement)
     arguments = {name: fixtures[name] for name in inspect.signature(pyfuncitem.obj).parameters if name in fixtures}
-    conclude(pyfuncitem, judgement.call(pyfuncitem.obj, arguments))
+    conclude(pyfuncitem, judgement.call(arguments))
     return True
 
 

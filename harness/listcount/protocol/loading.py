@@ -1,19 +1,22 @@
 """Reading the shipped protocol, a user's changes to it, and the word pools."""
 
+import re
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from listcount import shipped
 from listcount.declare import Prompts
 from listcount.errors import InputError, suggest
 from listcount.protocol.prompts import PromptSet
-from listcount.protocol.schema import Lengths, Protocol, Wording
-from listcount.yaml_files import read_yaml, validating
+from listcount.protocol.schema import PAPER_SIZE, Lengths, Protocol, Wording
+from listcount.protocol.variations import Alternative, Variation
+from listcount.yaml_files import Strict, merged, read_yaml, validating
 
-FEWEST_ITEMS, MOST_ITEMS, LONGEST_ITEM = 200, 100_000, 40
+MOST_ITEMS, LONGEST_ITEM = 100_000, 40
 NUMBER_WORDS = frozenset(
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "  # noqa: SIM905
     "seventeen eighteen nineteen twenty thirty forty fifty hundred thousand dozen".split()
@@ -21,20 +24,24 @@ NUMBER_WORDS = frozenset(
 POOLS = ("pools", "second_pools")
 
 
-class Choice(BaseModel):
+class Choice(Strict):
     item: str
     basis: Literal["stated", "derived", "assumed"]
     choice: str
     keys: list[str]
-    behind: list[str] = []  # the evidence or the claims that rest on it; all, if none is named
+    behind: list[str] = Field(default_factory=list)  # the evidence or the claims that rest on it; all, if none is named
     served: str | None = None  # what is known in its place for a served model
-    changed: list[str] = []  # the keys that differ from the shipped protocol
+    alternatives: list[Alternative] = Field(default_factory=list)
+    changed: list[str] = Field(default_factory=list)  # the keys that differ from the shipped protocol
 
-    def as_run(self, served: list[bool]) -> "Choice":
-        """`served` says for each model of a run whether it is."""
-        if not (self.served and any(served)):
-            return self
-        return self.model_copy(update={"choice": self.served if all(served) else f"{self.choice} {self.served}"})
+    def as_run(self, served: list[bool], size: int, auto: bool = False) -> "Choice":
+        """`served` says for each model of a run whether it is. A number in braces is one that scales with the size."""
+        scaled = re.sub(
+            r"{(\d+)}", lambda paper: f"{int(paper[1]) * size // PAPER_SIZE:,}{' or more' * auto}", self.choice
+        )
+        if self.served and any(served):
+            scaled = self.served if all(served) else f"{scaled} {self.served}"
+        return self.model_copy(update={"choice": scaled})
 
 
 def read_protocol(folder: Path, changes: Path | None = None) -> Protocol:
@@ -49,19 +56,21 @@ def read_protocol(folder: Path, changes: Path | None = None) -> Protocol:
         for name, corpus in own.get("corpora", {}).items():
             if "source" in corpus and name in settings["corpora"]:  # a subset belongs to its source
                 settings["corpora"][name].pop("subset", None)
-        settings = _merged(settings, own)
-    pools = {kind: {name: read_pool(file) for name, file in settings[kind].items()} for kind in POOLS}
+        settings = merged(settings, own)
+    with validating(changes or path):
+        protocol = Protocol.model_validate(settings | {kind: {} for kind in POOLS})
+    fewest = protocol.longest  # no item is repeated within a list
+    pools = {kind: {name: read_pool(file, fewest) for name, file in settings[kind].items()} for kind in POOLS}
     for name, second in pools["second_pools"].items():
         # The audit needs other words, so any that a user's first pool has taken are left out.
         taken = {item.casefold() for item in pools["pools"][name]}
         second[:] = [item for item in second if item.casefold() not in taken]
-        if len(second) < FEWEST_ITEMS // 2:
+        if len(second) < fewest:
             raise InputError(
                 f"{changes}: second_pools.{name} has only {len(second)} items that are not in pools.{name}. "
-                f"Give it a file with at least {FEWEST_ITEMS // 2} others."
+                f"Give it a file with at least {fewest} others."
             )
-    with validating(changes or path):
-        return Protocol.model_validate(settings | pools)
+    return protocol.model_copy(update=pools)
 
 
 def _anchored(settings: Any, path: Path) -> dict[str, Any]:
@@ -84,12 +93,6 @@ def _anchored(settings: Any, path: Path) -> dict[str, Any]:
     return dict(settings)
 
 
-def _merged(base: Any, changes: Any) -> Any:
-    if isinstance(base, dict) and isinstance(changes, dict):
-        return base | {key: _merged(base.get(key), value) for key, value in changes.items()}
-    return changes
-
-
 def read_prompt_set(name: str, prompts: Prompts, folder: Path, protocol: Protocol) -> PromptSet:
     """`folder` is that of the claim which brings it."""
     try:
@@ -104,11 +107,14 @@ def read_prompt_set(name: str, prompts: Prompts, folder: Path, protocol: Protoco
         raise InputError(
             f"The prompts of {name}: there is no pool {prompts.pool}. {suggest(file.name, protocol.pools)}"
         )
-    items = pool or read_pool(file, fewest=max(lengths))
+    if len(items := pool or read_pool(file, fewest=max(lengths))) < max(lengths):
+        raise InputError(
+            f"The prompts of {name}: the pool {prompts.pool} has fewer items than a list of {max(lengths)}."
+        )
     return PromptSet(name, wording, file.stem, tuple(items), prompts.separator, tuple(lengths))
 
 
-def read_pool(path: Path, fewest: int = FEWEST_ITEMS) -> list[str]:
+def read_pool(path: Path, fewest: int = 1) -> list[str]:
     """One item a line. Blank lines and the space around an item do not count."""
     try:
         if path.stat().st_size > MOST_ITEMS * LONGEST_ITEM:
@@ -146,10 +152,28 @@ def _fault(item: str, seen: dict[str, tuple[int, str]]) -> str | None:
 
 def read_choices(folder: Path, protocol: Protocol) -> list[Choice]:
     """The choices behind the shipped protocol, each marked with what this protocol changes."""
-    changed = shipped.changes("protocol", protocol)
-    return [
-        Choice(
-            **entry, changed=[key for key in changed if f"{key}.".startswith(tuple(f"{own}." for own in entry["keys"]))]
-        )
-        for entry in read_yaml(folder / "choices.yaml")
-    ]
+    changed, path = shipped.changes("protocol", protocol), folder / "choices.yaml"
+    with validating(path):
+        choices = TypeAdapter(list[Choice]).validate_python(read_yaml(path))
+
+    def its_own(choice: Choice) -> list[str]:
+        return [key for key in changed if f"{key}.".startswith(tuple(f"{own}." for own in choice.keys))]
+
+    return [choice.model_copy(update={"changed": its_own(choice)}) for choice in choices]
+
+
+def read_variations(folder: Path, protocol: Protocol, experiments: Collection[str]) -> list[Variation]:
+    """Each alternative in choices.yaml, applied to this protocol."""
+    path, found = folder / "choices.yaml", {}
+    for alternative in (each for choice in read_choices(folder, protocol) for each in choice.alternatives):
+        for name in {*alternative.behind, *alternative.not_for} - {*experiments}:
+            raise InputError(f"{path}: {alternative.name}: there is no evidence {name}. {suggest(name, experiments)}")
+        if alternative.name in found:
+            raise InputError(f"{path}: two alternatives are called {alternative.name}.")
+        with validating(path):
+            found[alternative.name] = variation = alternative.of(protocol)
+        if variation.protocol and variation.protocol.decoding != protocol.decoding:
+            raise InputError(
+                f"{path}: {alternative.name}: `decoding` is part of a model's key, so it cannot be varied."
+            )
+    return list(found.values())

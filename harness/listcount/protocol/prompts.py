@@ -2,9 +2,10 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import lru_cache
+from itertools import cycle, islice
 
 from listcount.protocol.schema import WORDS, Protocol
 
@@ -42,13 +43,11 @@ class PromptSet:
 
     def prompts(self, seed: int, size: int) -> list[Prompt]:
         """From a shipped pool, these are the lattice's own lists."""
-        prompts = []
-        for length, index in product(self.lengths, range(size)):
-            items = self.separator.join(_draw(list(self.pool), length, seed, self.condition, length, index))
-            prompts.append(
-                Prompt(self.condition, length, index, items, self.name, self.wording.replace("{list}", items))
-            )
-        return prompts
+        return [
+            prompt
+            for length in self.lengths
+            for prompt in _cell(self.pool, seed, self.condition, length, size, self.name, self.wording, self.separator)
+        ]
 
 
 def lattice(
@@ -60,17 +59,27 @@ def lattice(
 ) -> list[Prompt]:
     """`size` lists for each condition and length. A larger size extends a smaller one."""
     return [
-        Prompt.of(
-            protocol,
-            condition,
-            length,
-            index,
-            " ".join(_draw(pool, length, protocol.seed, condition, length, index)),
-            ask,
-        )
+        prompt
         for condition, pool in (pools or protocol.pools).items()
         for length in lengths or protocol.lengths
-        for index in range(size)
+        for prompt in _cell(tuple(pool), protocol.seed, condition, length, size, ask, getattr(protocol.asks, ask))
+    ]
+
+
+@lru_cache(1024)  # many prompt sets share their cells
+def _cell(
+    pool: tuple[str, ...],
+    seed: int,
+    condition: str,
+    length: int,
+    size: int,
+    ask: str,
+    wording: str,
+    separator: str = " ",
+) -> list[Prompt]:
+    lists = (separator.join(_draw(pool, length, seed, condition, length, index)) for index in range(size))
+    return [
+        Prompt(condition, length, at, items, ask, wording.replace("{list}", items)) for at, items in enumerate(lists)
     ]
 
 
@@ -85,13 +94,15 @@ def multi_word_lists(protocol: Protocol, size: int) -> list[Prompt]:
     settings, prompts = protocol.multi_word, []
     for length in settings.lengths:
         for index in range(size * settings.lists_per_size):
-            words = _draw(protocol.pools[WORDS], length * settings.words, protocol.seed, "multi_word", length, index)
+            pool, count = protocol.pools[WORDS], length * settings.words
+            drawn = _draw(pool, min(count, len(pool)), protocol.seed, "multi_word", length, index)
+            words = list(islice(cycle(drawn), count))  # from a small pool, words come again in other items
             items = ", ".join(" ".join(words[at::length]) for at in range(length))
             prompts.append(Prompt.of(protocol, "multi_word", length, index, items))
     return prompts
 
 
-def _draw(pool: list[str], count: int, *seed: object) -> list[str]:
+def _draw(pool: Sequence[str], count: int, *seed: object) -> list[str]:
     """Sample without repeats. A hash gives the same draw on every Python and numpy version."""
     left = list(pool)
     numbers = struct.unpack(f">{count}Q", hashlib.shake_256("/".join(map(str, seed)).encode()).digest(8 * count))

@@ -30,6 +30,11 @@ Lengths = Annotated[
 Budget = Annotated[int, Field(ge=2, le=32_768)]
 Factor = Annotated[int, Field(ge=1, le=10)]
 Depth = Annotated[Number, Field(gt=0, le=1)]
+AnyCase = BeforeValidator(lambda word: str(word).lower())
+
+
+def layer_at(depth: float, layers: int) -> int:
+    return math.ceil(layers * depth) - 1
 
 
 class Asks(Strict):
@@ -67,13 +72,17 @@ class Probe(Strict):
     folds: int = Field(ge=2, le=20)
     permutations: int = Field(ge=1, le=2000)
     extrapolate_from: int
+    # A store keeps the protocols that it was run under, and the earlier ones have none of these.
+    depth: Depth = 1
+    standardise: bool = False
+    position: Annotated[Literal["answer", "prompt"], AnyCase] = "answer"
 
 
 class Interventions(Strict):
     scale: Number
     scales: list[Number] = Field(min_length=2, max_length=32)
     late: Depth
-    positions: Annotated[Literal["answer", "all"], BeforeValidator(lambda word: str(word).lower())]
+    positions: Annotated[Literal["answer", "all"], AnyCase]
     splits: int = Field(ge=2, le=1000)
     small_sample: int = Field(ge=1)
     grid_failures_per_size: Factor
@@ -90,7 +99,7 @@ class Interventions(Strict):
         return range(layers - math.ceil(layers * self.late), layers)
 
     def steering_layers(self, layers: int) -> list[int]:
-        return sorted({math.ceil(layers * depth) - 1 for depth in self.steering_depths})
+        return sorted({layer_at(depth, layers) for depth in self.steering_depths})
 
 
 class Corpus(Strict):
@@ -135,6 +144,11 @@ class Protocol(Strict):
         """New tokens, by the kind of reply. One that counts aloud unasked gets as many as one that is asked to."""
         ours = self.decoding.model_dump(include={"budget", "reasoning_budget"})
         return ours | {"counting_budget": self.enumeration.budget}
+
+    @property
+    def longest(self) -> int:
+        """The most items in a list."""
+        return max(self.lengths[-1], self.multi_word.lengths[-1])
 
     @model_validator(mode="after")
     def _serves_the_claims(self) -> Self:

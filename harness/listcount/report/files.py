@@ -39,12 +39,8 @@ def document(results: Results) -> dict[str, Any]:
 
 def _answers(results: Results) -> Iterator[dict[str, Any]]:
     for model in results.ran:
-        assert model.evidence
         seen: set[tuple[str, str]] = set()  # several prompt sets repeat some of the lattice
-        for experiment, answers in model.evidence.answers(model.status.done):
-            label = model.evidence.experiments[experiment].label
-            if experiment == "own_settings" and answers is model.get(experiment)["argmax"]:
-                continue
+        for label, answers in results.all_answers(model):
             fresh = answers.where(np.array([(label, prompt) not in seen for prompt in answers.prompt], dtype=bool))
             columns = (getattr(fresh, name).tolist() for name in COLUMNS)
             for line in map(dict, (zip(COLUMNS, values, strict=True) for values in zip(*columns, strict=True))):

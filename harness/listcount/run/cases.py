@@ -7,17 +7,19 @@ from typing import Any
 from listcount.analysis.premises import PREMISES
 from listcount.declare import Claim
 from listcount.errors import InputError, suggest
-from listcount.experiments.needs import premise_needs
-from listcount.experiments.registry import with_needs
+from listcount.experiments.inquiry import premise_needs
+from listcount.experiments.registry import EXPERIMENTS, destructive, with_needs
 from listcount.model import Model
 from listcount.paper import PAPER
 from listcount.paths import CLAIMS
 from listcount.protocol.loading import read_prompt_set
-from listcount.protocol.schema import Corpora
+from listcount.protocol.schema import MAX_SIZE, Corpora
 from listcount.run.settings import Settings
 from listcount.shipped import is_shipped_claim
 from listcount.verdicts.loading import check_claim
 from listcount.verdicts.result import PANEL, Case
+
+GIVEN = ("expect", "case", "thresholds", "modes")  # the fixtures, besides evidence, that need no pytest
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,22 @@ def cases_of(claim: Claim, fixtures: Collection[str], settings: Settings) -> lis
     ]
     for premise in {*claim.premises} - PREMISES.keys():
         raise InputError(f"{claim.id} names {premise}, which is no premise. {suggest(premise, PREMISES)}")
-    extend = settings.options.extend
-    required = {*fixtures, *premise_needs([*claim.premises])} - {*claim.optional * (not extend)}
+    extend, auto = settings.options.extend, settings.thresholds.rules.auto
+    used = {*fixtures} - {*claim.optional * (not extend)}
     needs: dict[str, Any] = {
-        "experiments": [own.name for own in own_sets] + with_needs(required),
+        "experiments": [own.name for own in own_sets] + with_needs({*used, *premise_needs([*claim.premises])}),
+        "measured_on": [own.name for own in own_sets] + with_needs(used),
         "prompt_sets": own_sets,
     }
     needs |= {"corpora": [name for name in Corpora.model_fields if name in fixtures], "premises": [*claim.premises]}
     needs["optional"] = [name for name in with_needs(claim.optional) if name not in needs["experiments"]]
-    needs["too_small"] = not extend and settings.study.size < (settings.thresholds.gates_of(claim.id).size or 0)
+    needs["file"] = claim.file if {*claim.arguments} <= {*GIVEN, *EXPERIMENTS, *Corpora.model_fields} else None
+    alone = needs["file"] and not claim.across and len(claim.stages) < 2 and not destructive(used)
+    least, looks = settings.thresholds.gates_of(claim.id).size or 0, [settings.study.size]
+    if settings.options.auto:
+        sizes = auto.looks if alone else [auto.one_look.get(claim.id, auto.looks[0])]
+        looks = [size for size in sizes if size >= least] or [min(least, MAX_SIZE)]
+    needs |= {"judged_alone": bool(alone), "too_small": not extend and looks[0] < least}
     return [
         Case(
             id=claim.id,
@@ -62,6 +71,7 @@ def cases_of(claim: Claim, fixtures: Collection[str], settings: Settings) -> lis
             bears_on=list(claim.audits),
             bearings={audited: list(measures) for audited, measures in claim.audits.items()},
             undefined=subject.undefined,
+            looks=looks,
         ).model_copy(update={} if subject.undefined else needs)
         for subject in _subjects(claim, settings)
     ]

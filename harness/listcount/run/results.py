@@ -1,12 +1,15 @@
 """All that a run has to say, from which every form of the report is made."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from listcount import shipped
+from listcount.analysis.generations import Generations
 from listcount.experiments.corpora import Counted
+from listcount.experiments.look import Step
 from listcount.paths import FIXTURES
 from listcount.protocol.loading import read_choices
 from listcount.protocol.schema import PAPER_SIZE
@@ -24,6 +27,7 @@ class Results:
     rows: list[ClaimResult]
     models: dict[str, ModelResult]
     corpora: dict[str, Counted]
+    further: dict[str, list[Step]]  # by model: what --size=auto drew beyond its first size
     judging: bool  # false with --compute-only
     finished: bool
     command: str
@@ -36,7 +40,9 @@ class Results:
         self.baseline = self.settings.baseline if self.judging else None
         self.provenance = provenance(self.command, self.settings.options.folder, self.study, self.thresholds)
         served = [bool(model.model.endpoint) for model in self.ran]
-        self.choices = [choice.as_run(served) for choice in read_choices(FIXTURES, self.study.protocol)]
+        choices = read_choices(FIXTURES, self.study.protocol)
+        self.choices = [choice.as_run(served, self.study.size, self.settings.options.auto) for choice in choices]
+        self.provenance |= {"looks": self.thresholds.rules.auto.looks} if self.settings.options.auto else {}
         places = {claim: at for at, claim in enumerate(self.thresholds.claims)}  # the paper's order
         ordered = sorted(self.rows, key=lambda row: places[row.id])
         self.rows = [row.model_copy(update={"cautions": self._cautions_on(row)}) for row in ordered]
@@ -112,6 +118,16 @@ class Results:
         if self.study.size < PAPER_SIZE and any(row.scope == "paper" and not row.skipped for row in self.rows):
             found.append(f"There are {self.study.size} lists in a cell, where the paper has {PAPER_SIZE}.")
         return found + self.notes
+
+    def all_answers(self, model: ModelResult) -> Iterator[tuple[str, Generations]]:
+        """Each set of answers with no intervention, and its label if it has one. Sets can share prompts."""
+        assert model.evidence
+        names = sorted(model.status.done, key=lambda name: name != "generations")
+        for name, study in [Step(name, self.study) for name in names] + self.further.get(model.name, []):
+            evidence = model.evidence.under(study)
+            for _, answers in evidence.answers([name]):
+                as_usual = name == "own_settings" and answers is evidence[name]["argmax"]
+                yield "" if as_usual else evidence.experiments[name].label, answers
 
     def stages(self, model: ModelResult) -> dict[str, ModelResult]:
         """A model's checkpoints by stage, as far as they answered the common words."""

@@ -9,6 +9,8 @@ from listcount.errors import one_line
 from listcount.execution.executors import Executor, LocalExecutor
 from listcount.experiments.corpora import counted
 from listcount.experiments.evidence import Evidence
+from listcount.experiments.inquiry import Procedure
+from listcount.experiments.look import Step
 from listcount.experiments.needs import Needs
 from listcount.paper import PAPER
 from listcount.run import plan
@@ -34,6 +36,7 @@ class Session:
         self.cases: list[Case] = []
         self.status = RunStatus()
         self.evidence: dict[str, Evidence] = {}  # by model
+        self.further: dict[str, list[Step]] = {}  # by model: what --size=auto drew beyond its first size
 
     def cases_of(self, claim: Claim, fixtures: Collection[str] | None = None) -> list[Case]:
         """`fixtures` are all that the claim uses, if it gets some through others."""
@@ -50,16 +53,17 @@ class Session:
 
     def compute(self, say: Callable[[str], None]) -> None:
         """Gets all the evidence that the cases need, as far as it can be had."""
-        options, (providers, known) = self.settings.options, self._preflight(verify=True)
+        options = self.settings.options
+        self.status.corpora = corpora = {  # first, since a claim on a corpus may ask a model for more lists
+            name: counted(getattr(self.study.protocol.corpora, name), self.store, options.compute, options.corpora)
+            for name in dict.fromkeys(name for case in self.cases for name in case.corpora)
+        }
+        providers, known = self._preflight(verify=True)
         if None in known.values():
             say("")
             for name, status in known.items():
                 if status and status.problem and name in self.settings.wanted:
                     say(f"{name} will not be run: {status.problem}")
-        corpora = {
-            name: counted(getattr(self.study.protocol.corpora, name), self.store, options.compute, options.corpora)
-            for name in dict.fromkeys(name for case in self.cases for name in case.corpora)
-        }
         computed = Computation(options.delete_weights).run([providers[name] for name in known if not known[name]])
         models = {
             name: with_departures(name, self.settings.models[name], known[name] or computed[name]) for name in known
@@ -67,30 +71,36 @@ class Session:
         self.adopt(RunStatus(models=models, corpora=corpora))
         for name, status in models.items():
             self._analyse(name, status)
+            if options.auto and status.done:
+                provider = providers[name]
+                self.further[name] = provider.needs.progress(provider.model_store, self.study, status.lacks).further
 
     def adopt(self, status: RunStatus) -> None:
         """Takes over what another session computed, as each of xdist's workers does."""
         self.status = status
         for name, model in status.models.items():
             if model.done:
-                self.evidence[name] = Evidence(
-                    self.store.model_store(model.store_name).under(self.study.settings), self.study
-                )
+                store = self.store.model_store(model.store_name).under(self.study.settings)
+                self.evidence[name] = Evidence(store, self.study, complete=dict.fromkeys(model.done, True))
 
-    def judgement(self, case: Case) -> Judgement:
-        return Judgement(case, self.status, self.evidence, self.settings.thresholds, self.settings.options.extend)
+    @property
+    def procedure(self) -> Procedure:
+        settings = self.settings
+        counts = {name: corpus.counts for name, corpus in self.status.corpora.items() if corpus.counts}
+        return Procedure(
+            settings.thresholds, settings.options.extend, settings.options.auto, settings.variations, counts
+        )
+
+    def judgement(self, claim: Claim, case: Case) -> Judgement:
+        return Judgement(claim, case, self.status, self.evidence, self.study, self.procedure)
 
     def judge(self, claim: Claim, case: Case) -> ClaimResult:
         """Without pytest, which would give the claim its fixtures in the same way."""
-        if (judgement := self.judgement(case)).result:
-            return judgement.result
-        thresholds = self.settings.thresholds
-        given = {"expect": judgement.expect, "case": case, "thresholds": thresholds, "modes": thresholds.rules.modes}
         try:
-            arguments = {name: given[name] if name in given else judgement[name] for name in claim.arguments}
-            return judgement.call(claim.function, arguments)
+            judgement = self.judgement(claim, case)
+            return judgement.result or judgement.call()
         except Exception as error:
-            return judgement.case.result("error", f"{type(error).__name__}: {one_line(error)}")
+            return case.result("error", f"{type(error).__name__}: {one_line(error)}")
 
     def results(
         self, rows: list[ClaimResult], command: str, selection: list[str], judging: bool = True, finished: bool = True
@@ -108,6 +118,7 @@ class Session:
             rows=rows,
             models=models,
             corpora=self.status.corpora,
+            further=self.further,
             judging=judging,
             finished=finished,
             command=command,
@@ -124,7 +135,7 @@ class Session:
                 cases[name] += [case] * (not case.too_small)
         providers, statuses, promised, here = {}, {}, 0, LocalExecutor()
         for name in sorted(cases, key=list(dict.fromkeys([*settings.wanted, *cases])).index):
-            needs = Needs(cases[name], None if settings.options.extend else settings.thresholds.rules)
+            needs = Needs(name, cases[name], self.procedure)
             arguments = name, settings.models[name], self._reach(name), needs, self.store, self.study
             provider = Provider(*arguments, self.executor)
             if provider.model.endpoint:

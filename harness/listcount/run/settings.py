@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel
 
 from listcount.declare import Claim, claims_in
 from listcount.errors import InputError
 from listcount.experiments.experiment import Study
+from listcount.experiments.registry import EXPERIMENTS
 from listcount.model import Model, Precision
 from listcount.paper import PAPER, SMALL
 from listcount.paths import CLAIMS, FIXTURES, THRESHOLDS, import_file
-from listcount.protocol.loading import read_protocol
+from listcount.protocol.loading import read_protocol, read_variations
 from listcount.protocol.schema import MAX_SIZE, PAPER_SIZE, Protocol
+from listcount.protocol.variations import Variation
 from listcount.run.catalog import StoredModel, stored_models
 from listcount.run.lookup import at_hand
 from listcount.run.models import Chooser, shipped_models
@@ -31,7 +34,7 @@ class Options:
 
     evidence: Path
     models: list[str] = field(default_factory=list)
-    size: int | None = None
+    size: int | Literal["auto"] | None = None
     precision: Precision | None = None
     thresholds: Path | None = None
     protocol: str | None = None  # a file, or the name of one that the store holds
@@ -39,9 +42,14 @@ class Options:
     endpoint: str | None = field(default=None, repr=False)
     compute: bool = True
     extend: bool = False
+    robustness: bool = False
     corpora: bool = False
     delete_weights: bool = False
     folder: Path = field(default_factory=Path.cwd)  # the project, whose thresholds.yaml is the default
+
+    @property
+    def auto(self) -> bool:
+        return self.size == "auto"
 
 
 class Settings(BaseModel):
@@ -50,6 +58,7 @@ class Settings(BaseModel):
     chosen: list[str]
     study: Study
     thresholds: Thresholds
+    variations: list[Variation] | None = None  # with --robustness
     baseline: dict[str, Verdict] | None = None  # by the name of each case
     scratch: Path | None = None  # a folder that lasts as long as the run
 
@@ -57,6 +66,10 @@ class Settings(BaseModel):
     def named(self) -> bool:
         """Whether the user chose the models."""
         return bool(self.options.models)
+
+    @property
+    def size_name(self) -> str:
+        return "auto" if self.options.auto else str(self.study.size)
 
     @property
     def partners(self) -> list[str]:
@@ -69,11 +82,12 @@ class Settings(BaseModel):
         return self.chosen + self.partners
 
 
-def parse_size(text: str) -> int:
-    text = text.strip().lower()
+def parse_size(text: str) -> int | Literal["auto"]:
+    if (text := text.strip().lower()) == "auto":
+        return "auto"
     number = int(text[:20]) if text.isdecimal() else SIZES.get(text, 0)
     if not 1 <= number <= MAX_SIZE:
-        raise InputError(f"the size {text!r} is not {', '.join(SIZES)} or a number from 1 to {MAX_SIZE}.")
+        raise InputError(f"the size {text!r} is not auto, {', '.join(SIZES)} or a number from 1 to {MAX_SIZE}.")
     return number
 
 
@@ -91,15 +105,18 @@ def resolve(options: Options, defined: dict[str, Model], scratch: Path | None = 
     chosen = Chooser(models, stored, options.compute).choose(options.models, options.endpoint)
     for name, model in models.items():
         models[name] = replace(model, precision=None if model.endpoint else options.precision or model.precision)
-    manifests, size = [manifest for _, manifest in store.manifests()], options.size or SIZES["paper"]
+    manifests = [manifest for _, manifest in store.manifests()]
+    size = thresholds.rules.auto.looks[0] if options.size == "auto" else options.size
     chosen = chosen or [name for name in PAPER if at_hand(models[name], manifests, options.compute)]
     if not chosen:
-        chosen, size = SMALL[:1], options.size or SIZES["quick"]
+        chosen, size = SMALL[:1], size or SIZES["quick"]
+    protocol = _protocol(options.protocol, stored)
     return Settings(
         options=options,
         models=models,
         chosen=chosen,
-        study=Study(_protocol(options.protocol, stored), size),
+        study=Study(protocol, size or SIZES["paper"]),
+        variations=read_variations(FIXTURES, protocol, EXPERIMENTS) if options.robustness else None,
         thresholds=thresholds,
         baseline=read_baseline(options.baseline) if options.baseline else None,
         scratch=scratch,

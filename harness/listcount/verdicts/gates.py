@@ -57,6 +57,12 @@ def unreadable(answers: Generations, gates: Gates) -> str | None:
     return next((clause for met, clause in readability(answers, gates) if not met), None)
 
 
+def hopeless(answers: Generations, gates: Gates) -> bool:
+    """Whether nothing suggests that more lists would meet the gates."""
+    at_chance = gates.beats_chance and answers.right.mean() <= 1 / len(answers.by_length())
+    return bool(at_chance or (gates.wrongs and not len(answers.wrongs)))
+
+
 def checks(answers: Generations, gates: Gates, level: float) -> Iterator[Check]:
     yield from readability(answers, gates)
     if gates.wrongs is not None:

@@ -16,7 +16,7 @@ ALTERNATIVES = ({"above", "below", "within"}, {"value", "range"})
 
 
 def read_thresholds(path: Path) -> Thresholds:
-    """A file with only some keys is laid over the shipped one."""
+    """A file is laid over the shipped one. If it has every claim, it takes only the rules that it lacks."""
     given = read_yaml(path)
     match given:
         case {"rules": {"modes": {"oscillation_top_answer": _}}}:
@@ -24,8 +24,9 @@ def read_thresholds(path: Path) -> Thresholds:
                 f"{path} is a copy of release 0.1's thresholds, and some measures have changed since. Keep in it only "
                 "the keys that you changed or added, since the rest now come from the shipped file; or delete it."
             )
-    if path != THRESHOLDS and isinstance(given, dict) and not (shipped := read_yaml(THRESHOLDS)).keys() <= given.keys():
-        given = _laid_over(shipped, given)
+    if path != THRESHOLDS and isinstance(given, dict):
+        shipped = read_yaml(THRESHOLDS)
+        given = _laid_over({"rules": shipped["rules"]} if shipped.keys() <= given.keys() else shipped, given)
     with validating(path, reserved=("rules", "gates")):
         thresholds = Thresholds.model_validate(given)
     by_name = {"rules": thresholds.rules.gates} | {name: claim.gates for name, claim in thresholds.claims.items()}
@@ -54,6 +55,8 @@ def check_thresholds(
         close = get_close_matches(claim.lower(), shipped, n=1, cutoff=0.85)
         if close and not claim.startswith(f"{close[0]}_"):
             raise InputError(f"{path}: {claim}: unknown key. Did you mean {close[0]}?")
+    for claim in thresholds.rules.auto.one_look.keys() - thresholds.claims.keys():
+        raise InputError(f"{path}: rules.auto.one_look.{claim}: unknown key. {suggest(claim, thresholds.claims)}")
     for claim, measures in shipped.items():
         check_claim(str(path), thresholds, claim, measures, models)
 

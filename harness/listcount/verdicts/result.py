@@ -1,6 +1,8 @@
 """A claim on its models, before and after it is judged."""
 
-from typing import Any, Literal
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
@@ -37,12 +39,22 @@ class Case(Heading):
     undefined: str | None = None  # why it cannot apply, if that is known beforehand
     too_small: bool = False  # whether its size gate fails, so that nothing is computed for it
     premises: list[str] = []
+    looks: list[int] = []  # the sizes at which it is judged, until it is decided
+    file: Path | None = None  # its claim's, unless that takes a fixture which only pytest can give
+    judged_alone: bool = False  # whether its one model can judge it while still loaded, and so draw more lists for it
     bearings: dict[str, list[str]] = {}  # for an audit: by claim, the measures that bear on it, unless all do
     # What it needs, and what it uses if it is there:
     optional: list[str] = []
     experiments: list[str] = []
+    measured_on: list[str] = []  # those of its experiments that are not for a premise alone
     corpora: list[str] = []
     prompt_sets: list[PromptSet] = []
+
+    def with_optional(self, stored: Collection[str]) -> Self:
+        there = [name for name in self.optional if name in stored]
+        return self.model_copy(
+            update={"experiments": self.experiments + there, "measured_on": self.measured_on + there}
+        )
 
     def result(self, verdict: Verdict, reason: str, **details: Any) -> "ClaimResult":
         heading = {name: getattr(self, name) for name in Heading.model_fields}
@@ -81,6 +93,7 @@ class Measure(BaseModel):
     paper: float | tuple[float, float] | None
     size: int | None = None  # lists in each of its cells
     decision: Decision | None = None  # None if it is only shown
+    sides: list["Measure"] = []  # of a difference: its two terms
 
 
 class Gate(BaseModel):

@@ -2,13 +2,16 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from listcount.analysis.modes import Modes
 from listcount.analysis.premises import PREMISES
+from listcount.protocol.schema import MAX_SIZE
+from listcount.verdicts.looks import per_look
 from listcount.yaml_files import Number, Share, Strict
 
 Level = Annotated[float, Field(gt=0.5, lt=1)]
+Size = Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)]
 
 
 class Figure(Strict):
@@ -57,6 +60,10 @@ class Threshold(Strict):
     def stated(self) -> bool:
         return [self.above, self.below, self.within] != [None] * 3
 
+    def with_margins(self, factor: float) -> Self:
+        keys = ["negligible", "within", *(("above", "below") if self.margin else ())]
+        return self.model_copy(update={key: factor * value for key in keys if (value := getattr(self, key))})
+
 
 class Gates(Strict):
     """What a model's answers must meet before a claim is judged on them."""
@@ -75,12 +82,33 @@ class Confidence(Strict):
     equivalent: Level
     agrees: Level
 
+    def at_look(self, size: int, sizes: list[int]) -> Self:
+        """The levels at one of several sizes that are judged in turn. They keep each error rate over all of them."""
+        levels = {name: per_look(level, tuple(sizes))[sizes.index(size)] for name, level in self if name != "agrees"}
+        return self.model_copy(update=levels)
+
+
+class Auto(Strict):
+    """The sizes of --size=auto."""
+
+    looks: list[Size] = Field(min_length=1, max_length=10)
+    most_lists: int = Field(ge=1)  # in the cells that grow at one look
+    one_look: dict[str, Size]  # by claim, for one that cannot be looked at twice; otherwise it gets the first size
+
+    @field_validator("looks")
+    @classmethod
+    def _rising(cls, sizes: list[int]) -> list[int]:
+        if sizes != sorted({*sizes}):
+            raise ValueError("the sizes must rise")
+        return sizes
+
 
 class Rules(Strict):
     confidence: Confidence
     gates: Gates
     modes: Modes
     premises: dict[str, Number]
+    auto: Auto
 
     @model_validator(mode="after")
     def _every_premise(self) -> Self:
@@ -111,6 +139,12 @@ class Thresholds(Strict):
     @property
     def claims(self) -> dict[str, ClaimThresholds]:
         return self.__pydantic_extra__
+
+    def with_margins(self, claim: str, factor: float) -> Self:
+        """With the margins of one claim, which are ours and not the paper's, multiplied."""
+        entry = self.claims[claim]
+        scaled = {name: measure.with_margins(factor) for name, measure in entry.measures.items()}
+        return self.model_copy(update={claim: entry.model_copy(update=scaled)})
 
     def gates_of(self, claim: str) -> Gates:
         own: dict[str, Any] = self.claims[claim].gates.model_dump(exclude_none=True)
