@@ -8,8 +8,12 @@ on:
         description: Fixture names, panels or Hub ids, separated by commas
         default: small
       size:
-        description: Lists per lattice cell (a number, quick, paper or powered)
-        default: paper
+        description: Lists per lattice cell (auto, a number, quick, paper or powered)
+        default: auto
+      robustness:
+        description: Judge each claim again under other values of our assumptions, for up to twice the time
+        type: boolean
+        default: false
       delete-weights:
         description: Delete each download once its evidence is stored (the paper's 15 come to about 1 TB)
         type: boolean
@@ -21,6 +25,7 @@ permissions:
 env:
   MODELS: ${{ inputs.models }}
   SIZE: ${{ inputs.size }}
+  ROBUSTNESS: ${{ inputs.robustness && 'yes' || '' }}
   # The paper's panel makes about 15 GB of evidence, more than Actions' cache or a hosted runner holds, so it stays on
   # your runners. Set the repository variable EVIDENCE to a folder that they all share (any folder, if there is one
   # runner), and none is uploaded. Otherwise each keeps its own, and it travels to the judge as artifacts.
@@ -83,7 +88,7 @@ jobs:
           STORE: ${{ steps.store.outputs.folder }}
         run: >-
           .venv/bin/pytest claims/ --compute-only --models="$MODEL" --size="$SIZE" --evidence="$STORE"
-          ${DELETE:+--delete-weights}
+          ${DELETE:+--delete-weights} ${ROBUSTNESS:+--robustness}
       - uses: actions/upload-artifact@v4
         if: ${{ always() && !vars.EVIDENCE && steps.store.outputs.folder }}
         with:
@@ -113,7 +118,9 @@ jobs:
           path: .evidence
           merge-multiple: true
       - name: Judge, and write the job's summary
-        run: .venv/bin/pytest claims/ -n 4 --no-compute --models="$MODELS" --size="$SIZE" --evidence="${SHARED:-.evidence}"
+        run: >-
+          .venv/bin/pytest claims/ -n 4 --no-compute --models="$MODELS" --size="$SIZE" --evidence="${SHARED:-.evidence}"
+          ${ROBUSTNESS:+--robustness}
       - uses: actions/upload-artifact@v4
         if: always()
         with:

@@ -18,7 +18,7 @@ def test_the_generated_pages_are_current():
 
 
 def test_the_paper_panel_collects_every_claim(suite):
-    output = suite("--models=paper", "--collect-only", "-q", claims=["claims/"]).output
+    output = suite("--models=paper", "--collect-only", "-qq", claims=["claims/"]).output
     cases = set(re.findall(r"::test_(\w+)\[(.*)\]", output))
     assert {id_ for id_, _ in cases} == IDS
     assert len(IDS) == 60

@@ -137,7 +137,7 @@ def test_a_newer_store_is_refused(suite):
 
 
 def test_collecting_runs_and_writes_nothing(suite):
-    outcome = suite("--models=paper", "--collect-only", "-q")
+    outcome = suite("--models=paper", "--collect-only", "-qq")
     assert f"test_modes_differ[{'+'.join(CORE)}]" in outcome.output
     assert outcome.status == 0
     assert not suite.out.exists()

@@ -29,7 +29,6 @@ TRUE = {
         "mid_range_concentration",
         "under_counts",
         "mixed_direction",  # at a larger capacity
-        "adjacent_cells_separate",
         "probe_errors_independent",
     },
 }
