@@ -57,10 +57,11 @@ def choices() -> Iterator[str]:
     yield f"{NOTICE}\n# Protocol choices\n"
     yield "A choice is *stated* by the paper, *derived* from its figures, or *assumed* by us, since its tables and"
     yield "appendices were not available. The keys can be [changed](protocol.md).\n"
-    yield "| item | basis | choice | keys |\n|---|---|---|---|"
+    yield "| item | basis | choice | keys | [variations](robustness.md) |\n|---|---|---|---|---|"
     for choice in read_choices(ROOT / "fixtures", read_protocol(ROOT / "fixtures")):
         choice = choice.as_run([], PAPER_SIZE)
-        yield f"| {choice.item} | {choice.basis} | {choice.choice} | {', '.join(f'`{key}`' for key in choice.keys)} |"
+        keys, others = ", ".join(f"`{key}`" for key in choice.keys), ", ".join(it.name for it in choice.alternatives)
+        yield f"| {choice.item} | {choice.basis} | {choice.choice} | {keys} | {others} |"
 
 
 def released_values() -> str:

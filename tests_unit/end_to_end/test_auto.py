@@ -61,10 +61,8 @@ def test_steering_keeps_its_evidence_as_the_size_grows(tmp_path, monkeypatch):
 def test_a_reasoning_model_can_be_probed_before_its_reasoning(tmp_path):
     probe = tiny.PROTOCOL.probe.model_copy(update={"position": "prompt"})
     engine = tiny.reasoner()
-    usual, early = (
-        Study(it, 1)
-        for it in (engine.chat_format.protocol, engine.chat_format.protocol.model_copy(update={"probe": probe}))
-    )
+    usual = Study(engine.chat_format.protocol, 1)
+    early = Study(usual.protocol.model_copy(update={"probe": probe}), 1)
     store = tiny.compute(engine, tmp_path, early, with_needs(["probes"]))
     assert Evidence(store, usual).reasons
     before, after = EXPERIMENTS["probes"].before.read(store, early), EXPERIMENTS["residuals"].read(store, usual)

@@ -34,15 +34,20 @@ class Cell(NamedTuple):
 Cells = frozenset[Cell]
 
 
+def cells_of(estimates: Iterable["Estimate"]) -> Cells | None:
+    """All that some estimates rest on, or None if that is not known."""
+    sources = [estimate.cells for estimate in estimates]
+    return None if None in sources else frozenset().union(*filter(None, sources))
+
+
 def _carrying_sources(combine: Combination) -> Combination:
     """Makes a function of estimates pass on their cells, and what they know of unread replies."""
 
     @wraps(combine)
     def carrying(*arguments: Any) -> "Estimate":
         found: Estimate = combine(*arguments)
-        sources = [part.cells for part in arguments if isinstance(part, Estimate)]
-        if None not in sources:
-            found = replace(found, cells=frozenset().union(*filter(None, sources)))
+        if (cells := cells_of(part for part in arguments if isinstance(part, Estimate))) is not None:
+            found = replace(found, cells=cells)
         if not (groups := [group for part in arguments for group in getattr(part, "groups", ())]):
             return found
         if_read = combine(*(getattr(part, "if_read", None) or part for part in arguments))

@@ -68,12 +68,8 @@ class Generations:
 
     def _within(self, keep: Bools, stays: Callable[[Cell], bool]) -> "Generations":
         """Whole cells. Any other choice of lists may depend on the answers, so that it rules out no cell."""
-        found = self.where(keep)
-        return (
-            found
-            if self.cells is None
-            else replace(found, cells={cell: size for cell, size in self.cells.items() if stays(cell)})
-        )
+        cells = self.cells and {cell: size for cell, size in self.cells.items() if stays(cell)}
+        return replace(self.where(keep), cells=cells)
 
     def traced(self, experiment: str) -> "Generations":
         """These answers, knowing their cells, which every estimate made from them then carries."""

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from listcount.analysis.estimates import Cells, Estimate
@@ -12,7 +12,7 @@ from listcount.declare import Claim
 from listcount.errors import NotApplicable
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.look import Look, Step, cells_of
+from listcount.experiments.look import Look, Step
 from listcount.experiments.registry import with_needs
 from listcount.protocol.schema import MAX_SIZE
 from listcount.protocol.variations import Variation
@@ -56,9 +56,8 @@ class Inquiry:
 
     @cached_property
     def first(self) -> Look:
-        return Look(
-            self.evidence, self.study.at(self.case.looks[0]), self.case.measured_on, {}, len(self.case.looks) > 1
-        )
+        first, *later = self.case.looks
+        return Look(self.evidence, self.study.at(first), self.case.measured_on, tracing=bool(later))
 
     @cached_property
     def failed_premise(self) -> Failure | None:
@@ -100,61 +99,41 @@ class Inquiry:
         return self.case.result(*failed, measures=found.measures, gates=found.gates) if failed else found
 
     def _looks(self, claim: Claim, fixtures: Mapping[str, Any] | None) -> ClaimResult:
-        """A measure that one look decides stays as it was, and only the cells of the open ones grow."""
-        case, thresholds, look = self.case, self.procedure.thresholds, self.first
-        estimates, gated = (
-            self.call(claim, look, fixtures),
-            [name for name in case.experiments if name not in case.optional],
-        )
+        """Only the cells of the open measures grow from one look to the next."""
+        case, look = self.case, self.first
+        gated = [name for name in case.experiments if name not in case.optional]
+        estimates = self.call(claim, look, fixtures)
         sizes = dict.fromkeys(estimates, case.looks[0])
-        self.ruling = ruling = Ruling(case, estimates, sizes, look.answers(gated), thresholds)
+        self.ruling = ruling = Ruling(case, estimates, sizes, look.answers(gated), self.procedure.thresholds)
         for size in [] if self.failed_premise else case.looks[1:]:
-            cells = None if ruling.too_few else cells_of(ruling.estimates[label] for label in ruling.open)
-            if not (ruling.open and self._allows(size, cells)):
+            cells = ruling.open_cells
+            if not ruling.open or size > self.last_size or not self._allows(size, cells):
                 break
             if not self._reach(look := look.next(size, cells, case.measured_on)):
                 return ruling.result.model_copy(update={"reason": f"{ruling.result.reason} {NOT_DRAWN}"})
-            found = self.call(claim, look)
-            # A measure that is only shown comes along if all of its cells have grown.
-            grown = [label for label, it in found.items() if cells is None or (it.cells and it.cells <= cells)]
-            fresh = [label for label in grown if label not in ruling.parts] + ruling.open
-            kept = (label for label in ruling.estimates if label in found or label not in fresh)
-            estimates = {label: found[label] if label in fresh else ruling.estimates[label] for label in kept}
-            sizes = {label: size if label in fresh else ruling.sizes[label] for label in estimates}
-            answers = look.answers(gated) if ruling.too_few else ruling.answers
-            self.ruling = ruling = replace(ruling, estimates=estimates, sizes=sizes, answers=answers)
+            self.ruling = ruling = ruling.looked_again(size, self.call(claim, look), look.answers(gated))
         return ruling.result
 
     def _premise(self, name: str) -> Failure | None:
         """With --size=auto, one that just fails gets more lists too."""
-        [model], premise, rules = self.case.models, PREMISES[name], self.procedure.thresholds.rules
-        look, bound = (
-            Look(self.evidence, self.study, premise_needs([name]), {}, self.procedure.auto),
-            rules.premises[name],
-        )
-        if not self._reach(look):
+        [model], rules = self.case.models, self.procedure.thresholds.rules
+        premise, bound, needs = PREMISES[name], rules.premises[name], premise_needs([name])
+        if not self._reach(look := Look(self.evidence, self.study, needs, tracing=self.procedure.auto)):
             return None
-        for _, answers in look.of(model, "").answers(look.experiments):
+        for _, answers in self.evidence[model].under(self.study).answers(needs):
             if why := unreadable(answers, rules.gates):
                 return "inconclusive", f"{model} cannot be judged: {why}."
-        sizes, measure = (
-            iter(rules.auto.looks[1:] if self.procedure.auto else []),
-            partial(premise.measure, rules.modes),
-        )
-        while True:
-            found = measure(*(look[needed] for needed in premise.needs))
+        for size in [*rules.auto.looks[1:] * self.procedure.auto, 0]:
+            found = premise.measure(rules.modes, *(look[needed] for needed in premise.needs))
             if min(values := (found.value, (found.if_read or found).value)) >= bound - 1e-9:
                 return None
             doubt = found.interval(rules.confidence.holds)[1] >= bound
-            if not (doubt and (size := next(sizes, 0)) and self._allows(size, found.cells)):
-                break
-            if not self._reach(look := look.next(size, found.cells, premise_needs([name]))):
+            more = doubt and size and self._allows(size, found.cells)
+            if not (more and self._reach(look := look.next(size, found.cells, needs))):
                 break
         if max(values) >= bound:
-            return (
-                "inconclusive",
-                f"{model} cannot be judged: the premise {name} depends on replies that could not be read.",
-            )
+            why = f"the premise {name} depends on replies that could not be read"
+            return "inconclusive", f"{model} cannot be judged: {why}."
         measured = f" ({found.value:z.2f}, where {bound:g} is needed)" * (not math.isnan(found.value))
         advice = ", though a larger --size may show otherwise" * doubt
         return "not_applicable", f"{model} fails the premise {name}: it has {premise.lacking}{measured}{advice}."
@@ -163,7 +142,7 @@ class Inquiry:
         """Cells that are not known count as the whole lattice."""
         protocol = self.study.protocol
         count = len(protocol.pools) * len(protocol.lengths) if cells is None else len(cells)
-        return size <= self.last_size and size * count <= self.procedure.thresholds.rules.auto.most_lists
+        return size * count <= self.procedure.thresholds.rules.auto.most_lists
 
     def _reach(self, look: Look) -> bool:
         self.steps += look.steps

@@ -78,12 +78,6 @@ class Look:
         self.estimates = labelled(measured)
 
 
-def cells_of(estimates: Iterable[Estimate]) -> Cells | None:
-    """All that some estimates rest on, or None if that is not known."""
-    sources = [estimate.cells for estimate in estimates]
-    return None if None in sources else frozenset().union(*filter(None, sources))
-
-
 def _traced(found: Any, name: str) -> Any:
     """Only plain answers grow cell by cell. A probe or an intervention needs its whole set."""
     if isinstance(found, dict):

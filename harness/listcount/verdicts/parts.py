@@ -79,12 +79,8 @@ def _effect(measure: _Measure, threshold: Threshold, confidence: Confidence, on_
 
 
 def _null(measure: _Measure, margin: float, least: float, confidence: Confidence) -> Part:
-    estimate, bounds, level, strict = (
-        measure.estimate,
-        [-margin, margin],
-        confidence.equivalent,
-        confidence.contradicted,
-    )
+    estimate, bounds = measure.estimate, [-margin, margin]
+    level, strict = confidence.equivalent, confidence.contradicted
     small = f" and the estimate within ±{least:.3g}" * (least < margin)
     rule = (
         f"It holds if the {_percent(level)} interval is wholly within ±{margin:.3g}{small}. "

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from listcount.analysis.estimates import Estimate
+from listcount.analysis.estimates import Cells, Estimate, cells_of
 from listcount.analysis.generations import Generations
 from listcount.protocol.schema import MAX_SIZE
 from listcount.verdicts.gates import checks, group_name, hopeless, readability, too_small
@@ -78,6 +78,21 @@ class Ruling:
         gates = self.thresholds.gates_of(self.case.id)
         empty = gates.lists and not all(self.estimates[label].n for label in self.parts)
         return [] if empty or any(hopeless(answers, gates) for _, answers in self.answers) else list(self.parts)
+
+    @property
+    def open_cells(self) -> Cells | None:
+        """Those that must grow; None if all must, or if it is not known which."""
+        return None if self.too_few else cells_of(self.estimates[label] for label in self.open)
+
+    def looked_again(self, size: int, found: dict[str, Estimate], answers: list[tuple[str, Generations]]) -> "Ruling":
+        """What was decided stays as it was. A measure that is only shown comes along if all of its cells have grown."""
+        cells = self.open_cells
+        grown = [label for label, its in found.items() if cells is None or (its.cells and its.cells <= cells)]
+        fresh = {*self.open, *(label for label in grown if label not in self.parts)}
+        labels = [label for label in self.estimates if label in found or label not in fresh]
+        estimates = {label: (found if label in fresh else self.estimates)[label] for label in labels}
+        sizes = {label: size if label in fresh else self.sizes[label] for label in labels}
+        return replace(self, estimates=estimates, sizes=sizes, answers=answers if self.too_few else self.answers)
 
     def _figure(self, label: str) -> Figure | None:
         return self._entry(label).paper.get(self.case.subject) if self.case.scope == "paper" else None
