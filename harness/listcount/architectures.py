@@ -9,7 +9,7 @@ Lacks = dict[Capability, str]  # those that a model has not got, each with the r
 
 # Two short prompts cannot reveal everything (chunked attention, say), so the fast path is offered
 # only to architectures that tests_unit/ compares with `generate`.
-ARCHITECTURES = ("gemma2", "llama", "mistral", "olmo2", "qwen2", "qwen3")
+ARCHITECTURES = ("gemma2", "llama", "mistral", "olmo2", "qwen2", "qwen3", "smollm3")
 # With other rotary types, a row's encoding depends on the longest row beside it.
 ROTARY_TYPES = ("default", "linear", "llama3", "yarn")
 

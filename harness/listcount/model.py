@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from listcount.errors import InputError
@@ -28,6 +28,8 @@ class Model:
     # The markers around its reasoning, if they are unusual or the opening one never shows. True means <think>.
     reasoning: bool | tuple[str, str] = False
     tokenizer: str | None = None  # a Hub id or folder to take the tokenizer and chat template from
+    template_args: dict[str, Any] | None = None  # for the chat template, such as {"enable_thinking": False}
+    system: str | None = None  # a system prompt, in place of any that the template supplies
     device_map: str | dict[str, int | str] | None = None  # None: "auto" on a GPU
     trust_remote_code: bool = False
     endpoint: str | None = field(default=None, repr=False)  # an OpenAI-compatible server; its path may hold a token
@@ -45,6 +47,10 @@ class Model:
             object.__setattr__(self, "endpoint", checked_url(self.endpoint))
         if self.precision not in (None, *PRECISIONS):
             raise InputError(f"precision {self.precision!r} is not one of {', '.join(PRECISIONS)}.")
+
+    def messages(self, prompt: str) -> list[dict[str, str]]:
+        system = [] if self.system is None else [{"role": "system", "content": self.system}]
+        return [*system, {"role": "user", "content": prompt}]
 
     @property
     def partners(self) -> dict[str, str]:

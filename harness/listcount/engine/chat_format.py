@@ -29,6 +29,7 @@ class ChatFormat:
     ) -> None:
         self.tokenizer, self.protocol, self.decoding = tokenizer, protocol, protocol.decoding
         self.budgets, self.least_budget = protocol.budgets, "counting_budget" if enumerating else "budget"
+        self.model = model
         self.chat = model.chat and not plain and tokenizer.chat_template is not None
         opening = opening_marker(self.render([""])[0]) if self.chat else ""
         self.reader = Reader.of(
@@ -43,11 +44,9 @@ class ChatFormat:
 
     def _template_ends(self, special: dict[int, str]) -> set[int]:
         """The token that the template puts after a reply, which a checkpoint's settings may not list."""
-        exchange = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "REPLY"}]
+        exchange = [*self.model.messages("?"), {"role": "assistant", "content": "REPLY"}]
         try:
-            after = (
-                self.tokenizer.apply_chat_template(exchange, tokenize=False).partition("REPLY")[2] if self.chat else ""
-            )
+            after = self._templated([exchange], False)[0].partition("REPLY")[2] if self.chat else ""
         except TemplateError:  # it takes no replies
             return set()
         return {id_ for id_, name in special.items() if name.strip() and after.lstrip().startswith(name)}
@@ -71,9 +70,12 @@ class ChatFormat:
     def render(self, prompts: list[str]) -> list[str]:
         if not self.chat:
             return [prompt + self.decoding.plain_suffix for prompt in prompts]
-        chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
+        return self._templated([self.model.messages(prompt) for prompt in prompts], True)
+
+    def _templated(self, chats: list[list[dict[str, str]]], open_reply: bool) -> list[str]:
+        options = {**(self.model.template_args or {}), "tokenize": False, "add_generation_prompt": open_reply}
         with compat.today_is(self.decoding.date):
-            return list(self.tokenizer.apply_chat_template(chats, tokenize=False, add_generation_prompt=True))
+            return list(self.tokenizer.apply_chat_template(chats, **options))
 
     def encode(self, prompts: list[str]) -> list[list[int]]:
         # A chat template writes its own BOS.

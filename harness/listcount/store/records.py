@@ -20,6 +20,8 @@ class Variant(BaseModel, frozen=True):
     chat: bool
     reasoning: bool | Markers
     remote_code: bool
+    template_args: dict[str, Any] | None = None
+    system: str | None = None
     decoding: Decoding
     stop_rule: int
 
@@ -32,6 +34,8 @@ class Variant(BaseModel, frozen=True):
             chat=model.chat,
             reasoning=model.reasoning,
             remote_code=model.trust_remote_code,
+            template_args=model.template_args,
+            system=model.system,
             decoding=decoding,
             stop_rule=STOP_RULE,
         )
@@ -40,6 +44,7 @@ class Variant(BaseModel, frozen=True):
     def settings(self) -> dict[str, Any]:
         """Those that can change any answer. Each reply says for itself which token budgets it stands under."""
         ours = self.model_dump(mode="json", include={"precision", "chat", "reasoning", "remote_code"})
+        ours |= self.model_dump(mode="json", include={"template_args", "system"}, exclude_none=True)
         return ours | self.decoding.model_dump(mode="json", include={"plain_suffix", "date"})
 
     @property
@@ -88,4 +93,5 @@ class Manifest(BaseModel, frozen=True):
         """Whether its model would answer the same with those settings."""
         idle = {"precision": self.prequantised, "plain_suffix": self.plain_prompt is False}
         idle["date"] = self.reads_date is False
-        return all(value == wanted.settings[name] or idle.get(name) for name, value in self.variant.settings.items())
+        ours, theirs = self.variant.settings, wanted.settings
+        return all(ours.get(name) == theirs.get(name) or idle.get(name) for name in ours | theirs)
