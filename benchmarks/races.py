@@ -13,7 +13,7 @@ from peers import Peer, Row
 
 from listcount.engine.compat import OneDnnProducts
 from listcount.engine.engine import Engine
-from listcount.engine.runner import packed_kernels
+from listcount.engine.runner import kernels
 from listcount.execution.job import Job
 from listcount.execution.worker import run_experiments
 from listcount.experiments import trials
@@ -119,7 +119,7 @@ def product_rate(engine: Engine) -> float:
     network, rates = engine.network, []
     weights = [layer.mlp.up_proj.weight for layer in network.model.layers]
     tokens = weights[0].new_ones(8192 if weights[0].is_cuda else 512, weights[0].shape[1])
-    with packed_kernels(network):
+    with kernels(network):
         for _ in range(4):
             _, seconds = timed(
                 lambda: [torch.nn.functional.linear(tokens, weight, None)[0, 0] + 0 for weight in weights][-1].item()

@@ -37,7 +37,7 @@ COMMANDS = {"workers": commands.workers, "growth": commands.growth}
 PARTS = [*RACES, *COMMANDS, "protocol"]
 
 
-def engine_for(name: str) -> Engine:
+def engine_for(name: str, hooked: bool) -> Engine:
     torch.backends.cuda.enable_cudnn_sdp(False)  # as in the engine; planning for each shape would slow the peers
     model = Model(name)
     if name in shapes.SHAPES:
@@ -47,7 +47,9 @@ def engine_for(name: str) -> Engine:
         hub.download(weights := hub.current(Source(model.source)))
         parts = load(weights.folder, model, this_machine().precision)
     engine = Engine(*parts, model, PROTOCOL)
-    print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.no_internals or 'fast path'}")
+    if hooked:
+        engine.fallback, engine.reuse = "the benchmark asks for the hooked path", True
+    print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.path}")
     return engine
 
 
@@ -58,6 +60,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, help="for every part, in place of its own")
     parser.add_argument("--batches", type=int, nargs="+", help="the batch sizes that a peer may choose from")
     parser.add_argument("--same-kernels", action="store_true", help="give the peers the engine's CPU matrix products")
+    parser.add_argument("--hooked", action="store_true", help="take the hooked path, and not the packed one")
     options = parser.parse_args()
     synthetic = options.model in shapes.SHAPES
     parts = options.parts or (
@@ -69,7 +72,7 @@ def main() -> None:
     for part in (part for part in parts if part in COMMANDS):
         print(*COMMANDS[part](options.model), sep="\n", flush=True)
     if {*parts} - {*COMMANDS}:
-        engine = engine_for(options.model)
+        engine = engine_for(options.model, options.hooked)
         batches = options.batches or ([64, 128, 256] if torch.cuda.is_available() else [16, 32, 64])
         race = Race(engine, batches, options.same_kernels)
         for part in (part for part in parts if part in RACES):

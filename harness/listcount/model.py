@@ -1,5 +1,6 @@
 """What a user says about a model."""
 
+import json
 import os
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, get_args
@@ -9,6 +10,7 @@ from listcount.errors import InputError
 
 Precision = Literal["fp32", "bf16", "nf4"]
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
+SET_BY_THE_SUITE = {"messages", "conversation", "tokenize", "add_generation_prompt", "continue_final_message"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Model:
     # The markers around its reasoning, if they are unusual or the opening one never shows. True means <think>.
     reasoning: bool | tuple[str, str] = False
     tokenizer: str | None = None  # a Hub id or folder to take the tokenizer and chat template from
+    adapter: str | None = None  # a Hub id or folder with a PEFT adapter to apply
     template_args: dict[str, Any] | None = None  # for the chat template, such as {"enable_thinking": False}
     system: str | None = None  # a system prompt, in place of any that the template supplies
     device_map: str | dict[str, int | str] | None = None  # None: "auto" on a GPU
@@ -39,8 +42,16 @@ class Model:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "source", os.fspath(self.source))
-        if self.tokenizer is not None:
-            object.__setattr__(self, "tokenizer", os.fspath(self.tokenizer))
+        for part in ("tokenizer", "adapter"):
+            if (name := getattr(self, part)) is not None:
+                object.__setattr__(self, part, os.fspath(name))
+        object.__setattr__(self, "template_args", checked_template_args(self.template_args))
+        if not isinstance(self.system, str | None):
+            raise InputError(f"system= takes the text of a system prompt, not {self.system!r}.")
+        if not self.chat and (self.template_args or self.system is not None):
+            raise InputError("template_args= and system= need the chat template, which a base model does not use.")
+        if self.endpoint is not None and self.adapter:
+            raise InputError("adapter= cannot reach a server. Serve the adapter, and name it as the server does.")
         if self.reasoning not in (True, False):
             object.__setattr__(self, "reasoning", checked_markers(self.reasoning))
         if self.endpoint is not None:
@@ -53,6 +64,12 @@ class Model:
         return [*system, {"role": "user", "content": prompt}]
 
     @property
+    def prompting(self) -> str:
+        """What it changes in the chat template's prompt, as its fixture would say it."""
+        given = {"template_args": self.template_args, "system": self.system}
+        return " and ".join(f"{name}={value!r}" for name, value in given.items() if value is not None)
+
+    @property
     def partners(self) -> dict[str, str]:
         return {stage: os.fspath(name) for stage in ("base", "sft", "dpo") if (name := getattr(self, stage))}
 
@@ -62,6 +79,23 @@ def checked_markers(markers: object) -> tuple[str, str]:
         case [str(opening), str(closing)] if opening.strip() and closing.strip() and opening != closing:
             return opening, closing
     raise InputError(f'reasoning= takes True or two different markers, as in ("<think>", "</think>"), not {markers!r}.')
+
+
+def checked_template_args(given: object) -> dict[str, Any] | None:
+    """A copy, as the store will give it back."""
+    if given is None:
+        return None
+    try:
+        if not isinstance(given, dict):
+            raise TypeError
+        copy: dict[str, Any] = json.loads(json.dumps(given, sort_keys=True, allow_nan=False))
+    except (TypeError, ValueError):
+        raise InputError(
+            f'template_args= takes plain values by name, as in {{"enable_thinking": False}}, not {given!r}.'
+        ) from None
+    if taken := sorted(copy.keys() & SET_BY_THE_SUITE):
+        raise InputError(f"template_args= cannot set {taken[0]}, which the suite sets itself.")
+    return copy or None
 
 
 def checked_url(url: str) -> str:

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import tiny
+from warm import warm_workers  # noqa: F401
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -78,7 +79,7 @@ def test_an_obstacle_gets_one_message_before_any_download(suite, hub, model, mes
     outcome = suite(f"--models={model}", "-n", "2")
     assert outcome.says_once(message)
     assert outcome.loads == 0
-    assert not [request for request in hub.asked if request.startswith("GET /lab")]
+    assert {request.rpartition("/")[2] for request in hub.asked if request.startswith("GET /lab")} <= {"config.json"}
 
 
 def test_a_hub_id_needs_no_fixture_and_follows_its_commit(suite, hub):
@@ -193,3 +194,23 @@ def test_downloads_that_do_not_fit_together_are_refused_first_or_take_turns(suit
     assert "Pass --delete-weights" in suite(*both, "--plan").output
     assert suite(*both, "--delete-weights").status == 0
     assert suite.stored() == 130
+
+
+def test_a_revision_needs_no_fixture(suite, hub):
+    outcome = suite("--models=lab/open@step-100", "--size=1")
+    [manifest] = outcome.results["run"]["models"]["lab/open@step-100"]["manifests"]
+    assert (manifest["source"], manifest["revision"]) == ("lab/open", "step-100")
+    assert "GET /api/models/lab/open/revision/step-100" in hub.asked
+
+
+def test_a_plan_tells_from_the_config_what_a_model_will_get(suite, hub):
+    (suite.folder / "torch.py").write_text("raise SystemExit('torch was imported')")
+    (hub.folder / "config.json").write_text('{"model_type": "mamba"}')
+    (local := shutil.copytree(hub.folder, suite.folder / "local") / "config.json").write_text(
+        '{"model_type": "mistral3", "text_config": {"model_type": "mistral"}, "quantization_config": {"bits": 4}}'
+    )
+    plan = suite("--plan", f"--models=lab/open,{local.parent}", "-k", "half_recovers", claims=["claims/"]).output
+    assert "gets:     answers and probes, but no lens" in plan
+    assert "Cannot be decided for lab/open (no MLP writes to its residual):\n  reverse_half_recovers" in plan
+    assert "interventions, on the packed path" in plan
+    assert "GB as it was saved, quantised" in plan

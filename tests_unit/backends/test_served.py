@@ -309,3 +309,22 @@ def test_transformers_serve_gives_the_local_answers_and_they_are_kept_apart(suit
     assert served.status == 0
     assert suite.stored() == 130
     assert [line["answer"] for line in served.answers] == [line["answer"] for line in local]
+
+
+@pytest.mark.parametrize("unknown", [None, "chat_template_kwargs", "reasoning_effort"])
+def test_the_system_prompt_and_reasoning_effort_reach_a_server_in_a_form_that_it_takes(server, unknown):
+    server.script = lambda request, length: (400, f"unknown field {unknown}") if unknown in request else says("3")
+    effort = {"reasoning_effort": "low"}
+    served.Server(Model("mine", endpoint=server.url, system="Be brief.", template_args=effort), tiny.PROTOCOL).greet()
+    request, fields = server.requests[-1], effort | {"chat_template_kwargs": effort}
+    assert request["messages"][0] == {"role": "system", "content": "Be brief."}
+    assert {name: request.get(name) for name in fields} == fields | ({unknown: None} if unknown else {})
+
+
+def test_a_refused_template_argument_is_never_left_out(server):
+    server.script = lambda request, _: (
+        (400, "chat_template_kwargs?") if "chat_template_kwargs" in request else says("3")
+    )
+    model = Model("mine", endpoint=server.url, template_args={"enable_thinking": False, "reasoning_effort": "low"})
+    with pytest.raises(RequestFailed, match="chat_template_kwargs"):
+        served.Server(model, tiny.PROTOCOL).greet()

@@ -73,15 +73,24 @@ def test_changed_weights_template_or_precision_never_reuse_an_answer(suite, fold
 
 
 def test_a_model_is_one_fixture_and_any_architecture_works(suite):
-    folder = tiny.save(suite.folder / "other", "gpt2")
+    folder = tiny.save(suite.folder / "other", "mamba", state_size=4)
     (suite.folder / "my_models.py").write_text(FIXTURE.format(folder=str(folder)))
-    run = ("-p", "my_models", "--models=mine", "--size=1", "-n", "2")
+    run = (
+        "-p",
+        "my_models",
+        "--models=mine",
+        "--size=1",
+        "--extend",
+        "-k",
+        "parity_drop or interpolates or half_recovers",
+    )
     outcome = suite(*run, claims=["claims/"])
-    assert outcome.rows["probe_recovers_count", "mine"]["verdict"] == "not_applicable"
+    assert outcome.rows["probe_interpolates", "mine"]["measures"]
+    assert "no MLP writes" in outcome.rows["reverse_half_recovers", "mine"]["reason"]
     assert suite(*run, claims=["claims/"]).loads == 0
     assert outcome.status == 0
     assert ("parity_drop", "mine") in outcome.rows
-    assert "gpt2" in outcome.results["run"]["models"]["mine"]["manifests"][0]["fallback"]
+    assert "mamba" in outcome.results["run"]["models"]["mine"]["manifests"][0]["fallback"]
 
 
 def test_every_claim_is_judged_from_one_load_and_again_from_the_store(suite):

@@ -16,7 +16,7 @@ def test_large_scores_keep_their_precision(cap, gpu):
     query[..., 0] = key[..., 0] = 16 if cap else 80
     query, key, value = (tensor.bfloat16() for tensor in (query, key, value))
     packed = PackedBatch([Feed([0] * length, np.arange(length), 1)], Cache(length, 1), length, gpu)
-    ours = packed.attend(0, query, key, value, dim**-0.5, None, cap)
+    ours = packed.attend(query, key, value, dim**-0.5, lambda row, head, at, key_at: key_at <= at, cap)
 
     scores = torch.einsum("qhd,khd->hqk", query.double(), key.double()) * dim**-0.5
     scores = (scores / cap).tanh() * cap if cap else scores

@@ -22,7 +22,7 @@ def test_the_default_is_bf16():
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_fp32_answers_equal_generate(kind):
     engine = tiny.engine(tiny.network(kind).cuda())
-    assert engine.no_internals is None
+    assert engine.fallback is None
     for sequence in assert_like_generate(
         engine, PROMPTS, engine.run(engine.chat_format.sequences(PROMPTS), ("residual",))
     ):
@@ -33,7 +33,7 @@ def test_fp32_answers_equal_generate(kind):
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_bf16_takes_the_fast_path(kind, tmp_path):
     engine = loaded(tiny.save(tmp_path, kind, initializer_range=0.05), "bf16")
-    assert engine.no_internals is None
+    assert engine.fallback is None
     assert engine.network.device.type == "cuda"
     same = [
         sequence.tokens[0] == tiny.generated(engine, PROMPTS[sequence.index], 1)[0]
@@ -46,7 +46,7 @@ def test_layers_offloaded_to_ram(tmp_path):
     on_card = dict.fromkeys(["model.embed_tokens", "model.rotary_emb", "model.layers.0", "model.layers.1"], 0)
     in_ram = dict.fromkeys(["model.layers.2", "model.layers.3", "model.norm", "lm_head"], "cpu")
     engine = loaded(tiny.save(tmp_path, "gemma2"), device_map=on_card | in_ram)
-    assert engine.no_internals is None
+    assert engine.fallback is None
     assert_like_generate(engine, PROMPTS[:8], engine.answer(PROMPTS[:8]))
 
 
@@ -55,7 +55,7 @@ def test_recovers_from_real_out_of_memory():
     too_many = torch.cuda.mem_get_info()[1] // 512  # a slot takes 1,024 bytes
     torch.cuda.set_per_process_memory_fraction(0.02)
     try:
-        decoder = Decoder(engine.network, engine.chat_format.sequences(PROMPTS[:4]), Limits(8192, too_many))
+        decoder = Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS[:4]), Limits(8192, too_many))
         assert_like_generate(engine, PROMPTS[:4], decoder)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)

@@ -1,4 +1,4 @@
-"""The fast path gives the answers of plain `generate`."""
+"""The packed path gives the answers of plain `generate`."""
 
 import random
 
@@ -7,12 +7,13 @@ import tiny
 import torch
 from tiny import PROMPTS, assert_like_generate
 
-from listcount.architectures import ARCHITECTURES
 from listcount.engine import attention, decode, drafter, memory, plain
 from listcount.engine.decode import Decoder
 from listcount.engine.memory import Limits
 from listcount.protocol.parsing import Reader
 from listcount.protocol.schema import Enumeration
+
+PATHS = [(None, False), ("forced", True), ("forced", False)]  # packed, hooked, and plain `generate`
 
 
 @pytest.fixture(scope="module")
@@ -34,10 +35,6 @@ def passes(monkeypatch):
     return sizes
 
 
-def test_every_fast_architecture_is_tested():
-    assert set(ARCHITECTURES) == set(tiny.ARCHITECTURES)
-
-
 @pytest.mark.parametrize("kind", ["mistral", "gemma2"])
 def test_the_attention_meant_for_a_gpu_gives_the_same_answers(kind, monkeypatch):
     monkeypatch.setattr(decode, "on_gpu", lambda network: True)
@@ -49,7 +46,7 @@ def test_the_attention_meant_for_a_gpu_gives_the_same_answers(kind, monkeypatch)
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_same_answers_as_generate(kind, chat):
     engine = tiny.engine(tiny.network(kind), chat=chat)
-    assert engine.no_internals is None
+    assert engine.fallback is None
     sequences = assert_like_generate(engine, PROMPTS, engine.answer(PROMPTS))
     assert any((sequence.answer or 0) >= 10 for sequence in sequences), "no answer was split over tokens"
     assert min(len(sequence.prompt) for sequence in sequences) > tiny.WINDOW
@@ -58,7 +55,7 @@ def test_same_answers_as_generate(kind, chat):
 @pytest.mark.parametrize("limits", [Limits(1, 1), Limits(40, 450), Limits(10_000, 10_000)])
 def test_any_limits_give_the_same_answers(mistral, limits):
     engine, references = mistral
-    decoder = Decoder(engine.network, engine.chat_format.sequences(PROMPTS), limits)
+    decoder = Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), limits)
     assert_like_generate(engine, PROMPTS, decoder, references)
     assert decoder.scheduler.cache.size - decoder.scheduler.cache.free == len(decoder.scheduler.previous[1]), (
         "slots leaked"
@@ -75,7 +72,7 @@ def test_right_and_wrong_guesses_change_nothing(mistral, monkeypatch):
 
     monkeypatch.setattr(drafter.Drafter, "draft", sometimes_right)
     assert_like_generate(
-        engine, PROMPTS, Decoder(engine.network, engine.chat_format.sequences(PROMPTS), Limits(200, 600)), references
+        engine, PROMPTS, Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), Limits(200, 600)), references
     )
 
 
@@ -83,7 +80,7 @@ def test_a_learned_reply_takes_one_pass(mistral, passes):
     engine, references = mistral
     at = max(range(len(PROMPTS)), key=lambda at: len(next(engine.answer([PROMPTS[at]])).tokens))
     reply = next(engine.answer([PROMPTS[at]])).tokens
-    decoder = Decoder(engine.network, engine.chat_format.sequences([PROMPTS[at]]))
+    decoder = Decoder(engine.anatomy, engine.chat_format.sequences([PROMPTS[at]]))
     for _ in range(300):
         decoder.scheduler.drafter.learn(reply)
     passes.clear()
@@ -95,7 +92,7 @@ def test_a_learned_reply_takes_one_pass(mistral, passes):
 def test_no_prefix_is_computed_twice_and_rows_stop_early(mistral, passes, monkeypatch):
     engine, references = mistral
     monkeypatch.setattr(drafter, "CONFIDENCE", 2)
-    sequences = list(Decoder(engine.network, engine.chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    sequences = list(Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), Limits(100, 10_000)))
     distinct = {tuple(sequence.prompt[: end + 1]) for sequence in sequences for end in range(len(sequence.prompt))}
     assert sum(passes) == len(distinct) + sum(len(sequence.tokens) - 1 for sequence in sequences)
     assert sum(len(sequence.tokens) for sequence in sequences) < sum(map(len, references))
@@ -106,7 +103,7 @@ def test_long_reasoning_in_a_small_cache():
     decoding = tiny.PROTOCOL.decoding.model_copy(update={"reasoning_budget": 150})
     engine = tiny.engine(tiny.endless("qwen2"), decoding=decoding, reasoning=True)
     prompts = PROMPTS[:6]
-    sequences = Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
+    sequences = Decoder(engine.anatomy, engine.chat_format.sequences(prompts), Limits(500, 1))
     sequences = assert_like_generate(
         engine, prompts, sequences, [tiny.generated(engine, prompt, 150) for prompt in prompts]
     )
@@ -116,7 +113,7 @@ def test_long_reasoning_in_a_small_cache():
 def test_a_reply_that_outgrows_the_usual_budget_gets_room():
     engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:12]
     sequences = assert_like_generate(
-        engine, prompts, Decoder(engine.network, engine.chat_format.sequences(prompts), Limits(500, 1))
+        engine, prompts, Decoder(engine.anatomy, engine.chat_format.sequences(prompts), Limits(500, 1))
     )
     assert max(len(sequence.tokens) for sequence in sequences) > 8 * tiny.PROTOCOL.decoding.budget
 
@@ -146,9 +143,9 @@ def test_gives_up_when_nothing_fits(mistral, monkeypatch):
 
 
 def test_limits_follow_free_memory(mistral, monkeypatch):
-    roomy = memory.fit_limits(mistral[0].network, 200)
+    roomy = memory.fit_limits(mistral[0].anatomy, 200)
     monkeypatch.setattr(memory, "free_ram", lambda: 2**20)
-    tight = memory.fit_limits(mistral[0].network, 200)
+    tight = memory.fit_limits(mistral[0].anatomy, 200)
     assert tight.tokens < roomy.tokens
     assert tight.slots < roomy.slots
 
@@ -156,14 +153,13 @@ def test_limits_follow_free_memory(mistral, monkeypatch):
 @pytest.mark.parametrize(
     ("kind", "overrides", "why"),
     [
-        ("gpt2", {}, "gpt2 architecture"),
         ("mamba", {"state_size": 4}, "mamba architecture"),
         ("llama", {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}}, "dynamic rotary"),
     ],
 )
-def test_other_models_fall_back_to_generate(kind, overrides, why):
+def test_other_models_take_the_hooked_path(kind, overrides, why):
     engine = tiny.engine(tiny.network(kind, **overrides))
-    assert why in engine.no_internals
+    assert why in engine.fallback
     prompts = [*PROMPTS[:4], PROMPTS[0].replace("How", "Who"), PROMPTS[0]]
     assert_like_generate(engine, prompts, engine.answer(prompts))
 
@@ -184,39 +180,39 @@ def test_the_fallback_backs_off(mistral, monkeypatch):
     )
 
 
-@pytest.mark.parametrize(("kind", "dropped"), [("mistral", 5), ("gemma2", 6)])
-def test_the_check_at_load_catches_a_lost_window_or_soft_cap(kind, dropped, monkeypatch):
+@pytest.mark.parametrize(
+    ("kind", "at", "instead"), [("mistral", 4, lambda row, head, query, key: key <= query), ("gemma2", 5, None)]
+)
+def test_the_check_at_load_catches_a_lost_window_or_soft_cap(kind, at, instead, monkeypatch):
     attend = attention.PackedBatch.attend
     monkeypatch.setattr(
-        attention.PackedBatch, "attend", lambda self, *args: attend(self, *args[:dropped], None, *args[dropped + 1 :])
+        attention.PackedBatch, "attend", lambda self, *args: attend(self, *args[:at], instead, *args[at + 1 :])
     )
-    assert "logits differ" in tiny.engine(tiny.network(kind)).no_internals
+    assert "logits differ" in tiny.engine(tiny.network(kind)).fallback
 
 
-@pytest.mark.parametrize("fast", [True, False])
-def test_nan_logits_are_never_an_answer(fast):
+@pytest.mark.parametrize(("fallback", "reuse"), PATHS)
+def test_nan_logits_are_never_an_answer(fallback, reuse):
     engine = tiny.engine()
-    engine.no_internals = None if fast else "forced"
+    engine.fallback, engine.reuse = fallback, reuse
     engine.network.model.norm.weight.data[0] = torch.nan
     with pytest.raises(FloatingPointError):
         list(engine.answer(PROMPTS[:2]))
 
 
-@pytest.mark.parametrize("fast", [True, False])
-def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn(fast):
+def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn():
     engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:20]
-    engine.no_internals = None if fast else "forced"
     engine.chat_format.protocol = tiny.PROTOCOL.model_copy(update={"enumeration": Enumeration(marker="2", budget=36)})
-    sequences = sorted(engine.answer(prompts, enumerating=True), key=lambda sequence: sequence.index)
     texts = [engine.chat_format.decode(tiny.generated(engine, prompt, 36)) for prompt in prompts]
-    assert [sequence.answer for sequence in sequences] == [
-        Reader(answer_marker="2").read(text, "cut").answer for text in texts
-    ]
-    assert {(sequence.truncated, sequence.answer is None) for sequence in sequences} == {(True, True), (False, False)}
+    answers = [Reader(answer_marker="2").read(text, "cut").answer for text in texts]
+    for engine.fallback, engine.reuse in PATHS:
+        sequences = sorted(engine.answer(prompts, enumerating=True), key=lambda sequence: sequence.index)
+        assert [sequence.answer for sequence in sequences] == answers
+        assert {(it.truncated, it.answer is None) for it in sequences} == {(True, True), (False, False)}
 
 
 def test_a_finished_row_makes_room_at_once(mistral, passes):
-    list(Decoder(mistral[0].network, mistral[0].chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    list(Decoder(mistral[0].anatomy, mistral[0].chat_format.sequences(PROMPTS), Limits(100, 10_000)))
     full = [size >= 100 for size in passes]
     assert sum(full) > 10
     assert full == sorted(full, reverse=True), "a pass ran short while rows were waiting"

@@ -2,6 +2,7 @@
 
 import re
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from test_loading import loaded
 from tiny import PROMPTS
 from torch.overrides import TorchFunctionMode
 
+from listcount.architectures import NO_SUM
 from listcount.edits import Edit
 from listcount.engine import capture, check, drafter
 from listcount.engine.decode import Decoder
@@ -50,7 +52,7 @@ def engine(request):
 def test_residuals_come_from_the_answering_pass(engine, monkeypatch):
     monkeypatch.setattr(drafter, "CONFIDENCE", 0)  # drafts put other positions in the same pass
     sequences = list(
-        Decoder(engine.network, engine.chat_format.sequences(PROMPTS[:12]), Limits(100, 500), capture=("residual",))
+        Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS[:12]), Limits(100, 500), capture=("residual",))
     )
     tiny.assert_like_generate(engine, PROMPTS[:12], sequences)
     for sequence in sequences:
@@ -75,9 +77,15 @@ def test_writes_add_up_and_the_last_lens_is_the_logits(engine):
 
 
 def test_the_check_at_load_catches_a_wrong_site(monkeypatch):
-    monkeypatch.setattr(capture, "has_post_norm", lambda layer: False)
-    engine = tiny.engine(tiny.network("olmo2"))
-    assert "layer writes differ" in check.check_fast_path(engine.network, engine.sample)
+    find = check.find_anatomy
+
+    def before_the_post_norm(*arguments):
+        block = (anatomy := find(*arguments)).blocks[2]
+        block.writes[-1] = replace(block.writes[-1], module=block.module.mlp)
+        return anatomy
+
+    monkeypatch.setattr(check, "find_anatomy", before_the_post_norm)
+    assert tiny.engine(tiny.network("olmo2")).lacks == {"writes": NO_SUM}
 
 
 def test_a_reasoning_model_is_read_before_its_final_integer():

@@ -19,7 +19,7 @@ def engine(request):
 
 
 def test_same_answers_as_generate(engine):
-    assert engine.no_internals is None
+    assert engine.fallback is None
     sequences = tiny.assert_like_generate(engine, tiny.PROMPTS, engine.answer(tiny.PROMPTS))
     assert sum(sequence.answer is not None for sequence in sequences) > len(sequences) / 2
 

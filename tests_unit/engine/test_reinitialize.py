@@ -11,7 +11,7 @@ from listcount.engine.reinitialize import reinitialize
 
 
 class Matrices(TorchFunctionMode):
-    """Notes the address of each matrix that torch returns."""
+    """Notes the address of each matrix that torch fills or copies."""
 
     def __init__(self):
         super().__init__()
@@ -19,7 +19,12 @@ class Matrices(TorchFunctionMode):
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **kwargs or {})
-        if isinstance(result, torch.Tensor) and result.ndim == 2:
+        if (
+            isinstance(result, torch.Tensor)
+            and result.ndim == 2
+            and function.__name__ != "empty"
+            and not result.is_meta
+        ):
             self.seen.add(result.data_ptr())
         return result
 

@@ -5,6 +5,7 @@ import tiny
 
 from listcount import Model
 from listcount.engine.chat_format import ChatFormat
+from listcount.errors import InputError, Unavailable
 
 THINKS = tiny.TEMPLATE + "<think>\n"
 
@@ -75,3 +76,32 @@ def test_a_base_model_gets_the_plain_prompt():
 def test_the_date_in_a_template_is_frozen():
     template = '{% set form = "%d %b %Y" %}{{ strftime_now(form) }} {{ messages[0].content }}'
     assert chat_format(template).render(["Ask"]) == ["30 Jan 2025 Ask"]
+
+
+@pytest.mark.parametrize(
+    ("template", "settings", "message"),
+    [
+        ("{{ enable_thinking }}", {"template_args": {"enable_thinkng": False}}, "no argument.*enable_thinking"),
+        ("{{ messages[-1].content }}", {"system": "Be brief."}, "leaves out a system prompt"),
+        ("{{ raise_exception('No system role') }}", {"system": "Be brief."}, "refuses system=.*No system role"),
+        (None, {"system": "Be brief."}, "no chat template"),
+    ],
+)
+def test_prompting_that_would_do_nothing_is_refused(template, settings, message):
+    with pytest.raises(Unavailable, match=message):
+        chat_format(template, **settings)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"template_args": "enable_thinking=False"},
+        {"template_args": {"clock": object()}},
+        {"template_args": {"add_generation_prompt": False}},
+        {"system": ["Be brief."]},
+        {"system": "Be brief.", "chat": False},
+    ],
+)
+def test_a_wrong_setting_is_named(settings):
+    with pytest.raises(InputError, match=f"{next(iter(settings))}="):
+        Model("tiny", **settings)

@@ -7,6 +7,7 @@ import scripted
 import tiny
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from warm import warm_workers  # noqa: F401
 
 from listcount import Model
 from listcount.engine import load

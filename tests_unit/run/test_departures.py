@@ -8,6 +8,7 @@ from simulation.claims import MODELS, cases, row
 from simulation.panel import PANEL
 from simulation.traits import Traits, curve
 from simulation.writing import write
+from warm import warm_workers  # noqa: F401
 
 from listcount import Model
 from listcount.run.departures import with_departures

@@ -9,10 +9,15 @@ import scripted
 import tiny
 import torch
 from transformers import AutoModelForCausalLM, BitsAndBytesConfig
+from warm import warm_workers  # noqa: F401
 
+from listcount.architectures import ANATOMY
+from listcount.engine.chat_format import SAMPLE
+from listcount.engine.load import make_greedy
 from listcount.experiments.experiment import Study
 from listcount.experiments.registry import EXPERIMENTS
 from listcount.protocol.prompts import lattice
+from listcount.store.store import Store
 
 PROBES = {
     "claims": [
@@ -111,19 +116,23 @@ def test_a_checkpoints_own_quantisation_is_named(suite):
 
 def test_no_refusal_outlives_its_cause(suite, folder):
     run, patch = (f"--models={folder}", "--size=1"), suite.folder / "sitecustomize.py"
-    patch.write_text("import listcount.architectures as table\ntable.ARCHITECTURES = ()")
-    assert suite(*run, **PROBES).verdicts["probe_interpolates", str(folder)] == "not_applicable"
-
     in_worker = (
         "import sys\nif 'listcount.execution.worker' in sys.orig_argv:\n    import listcount.engine.check as check\n"
     )
-    patch.write_text(f"{in_worker}    check.logit_error = lambda *_: 1 / 0")
+    patch.write_text(f"{in_worker}    check.find_anatomy = lambda *_: 1 / 0")
     failed = suite(*run, **PROBES)
-    assert failed.says("the fast path failed its check (division by zero)")
+    assert failed.says("the search for its layers failed (division by zero)")
     assert failed.verdicts["probe_interpolates", str(folder)] == "error"
     assert failed.verdicts["under_counts", str(folder)] != "error"
 
     patch.unlink()
+    [store] = [Store(suite.evidence).model_store(path.parent.name) for path in suite.evidence.glob("*/manifests")]
+    [made] = store.all("manifests")
+    shutil.rmtree(store.folder / "manifests")
+    released = {key: value for key, value in made.items() if key not in ("lacks", "anatomy")}
+    released["fallback"] = "the fast path does not cover the llama architecture"
+    store.add("manifests", [released, made | {"anatomy": ANATOMY, "versions": {"transformers": "5.0.0"}}])
+    assert suite(*run, "--no-compute", **PROBES).verdicts["probe_interpolates", str(folder)] == "not_applicable"
     assert suite(*run, **PROBES).rows["probe_interpolates", str(folder)]["measures"]
 
 
@@ -135,3 +144,56 @@ def test_a_tiny_folder_does_not_stand_for_a_paper_checkpoint(suite):
     [row] = outcome.rows.values()
     assert row["scope"] == "extension"
     assert "billion parameters, not 32.8" in row["cautions"][0]
+
+
+def fixtures(suite, **models):
+    lines = [f"{name} = model_fixture(lambda: Model({arguments}))" for name, arguments in models.items()]
+    (suite.folder / "mine.py").write_text("\n".join(["from listcount import Model, model_fixture", *lines]))
+    return "-p", "mine", "--size=1", f"--models={','.join(models)}"
+
+
+def texts(outcome, name):
+    return [line["text"] for line in outcome.answers if line["model"] == name]
+
+
+def test_an_adapter_apart_from_its_base_is_found_applied_and_followed(suite, folder):
+    def save_adapter():
+        lora = peft.LoraConfig(target_modules=["v_proj", "down_proj"], init_lora_weights=False)
+        adapted = peft.get_peft_model(AutoModelForCausalLM.from_pretrained(folder), lora)
+        adapted.save_pretrained(adapter)
+        network = adapted.merge_and_unload()
+        make_greedy(network)
+        sequences = tiny.engine(network).answer([prompt.text for prompt in lattice(tiny.PROTOCOL, 1)])
+        return [sequence.text for sequence in sorted(sequences, key=lambda sequence: sequence.index)]
+
+    adapter = suite.folder / "lora"
+    expected, base = save_adapter(), repr(str(folder))
+    run = fixtures(suite, plain=base, alone=repr(str(adapter)), named=f"{base}, adapter={str(adapter)!r}")
+    outcome = suite(*run)
+    assert texts(outcome, "alone") == texts(outcome, "named") == expected != texts(outcome, "plain")
+    assert outcome.loads == 2, "the two ways to name it share their evidence"
+
+    retrained = save_adapter()
+    assert texts(suite(*run, "--no-compute"), "named") == []
+    assert texts(suite(*run), "named") == retrained != expected
+    shutil.rmtree(folder)
+    assert suite(f"--models={adapter}", "--size=2").says('Write a fixture: Model("BASE", adapter=')
+
+
+def test_each_way_of_prompting_has_its_own_evidence(suite):
+    template = "{% for message in messages %}{{ message.content }}{% endfor %}{{ 'Think:' if think else ':' }}"
+    source = repr(str(tiny.save(suite.folder / "tiny", template=template)))
+    ways = {"plain": "", "brief": ", system='Be brief.'", "thinks": ", template_args={'think': True}"}
+    outcome = suite(*fixtures(suite, **{name: source + way for name, way in ways.items()}))
+    sample = {name: model["manifests"][0]["sample_text"] for name, model in outcome.results["run"]["models"].items()}
+    assert sample == {"plain": f"{SAMPLE}:", "brief": f"Be brief.{SAMPLE}:", "thinks": f"{SAMPLE}Think:"}
+    assert len({tuple(texts(outcome, name)) for name in ways}) == 3
+    assert outcome.rows["parity_drop", "brief"]["cautions"] == ["brief was prompted with system='Be brief.'."]
+    assert suite("--models=plain,brief,thinks", "--size=1", "--no-compute").answers == outcome.answers
+
+
+def test_a_gguf_file_gets_the_command_that_serves_it(suite):
+    (folder := suite.folder / "my weights").mkdir()
+    (file := folder / "q4.gguf").write_bytes(b"GGUF")
+    for source in (file, folder):
+        assert suite(f"--models={source}").says(f"llama-server -m '{file}'")

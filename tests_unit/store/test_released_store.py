@@ -8,6 +8,7 @@ import networks
 import pytest
 import scripted
 from planted import ROOT
+from warm import warm_workers  # noqa: F401
 
 RELEASE = "ed3c363"
 # These need evidence that the release did not collect.

@@ -19,7 +19,7 @@ class Reply(Protocol):
 
 
 class Backend(Protocol):
-    """Every backend can answer. One with internals is an engine.Engine, which also captures, edits and looks inside."""
+    """Every backend can answer. An engine.Engine also captures, edits and looks inside, unless it lacks that."""
 
     @property
     def lacks(self) -> Lacks:
@@ -27,7 +27,7 @@ class Backend(Protocol):
 
     @property
     def failure(self) -> str | None:
-        """What went wrong, if it ought to have internals and has not."""
+        """What went wrong, if it lacks them through a fault and not by its build."""
 
     @property
     def facts(self) -> dict[str, Any]:

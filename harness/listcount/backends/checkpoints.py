@@ -3,6 +3,8 @@
 import hashlib
 import json
 import math
+import re
+import shlex
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -30,7 +32,9 @@ TOKENIZER = (
 )
 SETTINGS = (*TOKENIZER, "generation_config.json", "*.index.json", "*quant*_config.json", "adapter_config.json")
 ADAPTER = ("adapter_model.*",)
+GGUF = ("*.[gG][gG][uU][fF]",)
 OWN_CODE = ("*.py", "*.json", "*.txt")  # a checkpoint's own code may read any of these
+PINNED = re.compile(r"(\w[\w.-]*/\w[\w.-]*)@(\S+)")
 SMALL = 10_000_000  # bytes; the Hub keeps smaller files in git, unless they are weights
 
 
@@ -42,6 +46,12 @@ class Source:
     revision: str = "main"
     own_code: bool = False
     tokenizer_only: bool = False
+
+    @classmethod
+    def named(cls, name: str, own_code: bool = False, tokenizer_only: bool = False) -> "Source":
+        """From a folder, a Hub id or REPO@REVISION."""
+        pinned = None if Path(name).is_dir() else PINNED.fullmatch(name)
+        return cls(pinned[1] if pinned else name, pinned[2] if pinned else "main", own_code, tokenizer_only)
 
     def files(self, names: Iterable[str]) -> list[str]:
         names = [name for name in names if "/" not in name]
@@ -60,6 +70,7 @@ class Weights:
     download_bytes: int = 0  # ...and their size
     licence: str | None = None
     gated: bool = False
+    size: int = 0  # the bytes of its weights
 
     @property
     def is_local(self) -> bool:
@@ -68,6 +79,10 @@ class Weights:
     @property
     def has_adapter(self) -> bool:
         return "adapter_config.json" in self.files
+
+    @property
+    def is_adapter(self) -> bool:
+        return only_adapter(list(self.files))
 
 
 def content_id(*parts: dict[str, str]) -> str:
@@ -80,6 +95,23 @@ def matching(names: Iterable[str], kinds: tuple[str, ...]) -> list[str]:
 
 def weight_files(names: list[str]) -> list[str]:
     return next((found for kind in WEIGHTS if (found := matching(names, (kind,)))), [])
+
+
+def only_adapter(names: list[str]) -> bool:
+    return "adapter_config.json" in names and bool(matching(names, ADAPTER)) and not weight_files(names)
+
+
+def is_whole(source: Source, names: list[str]) -> bool:
+    return source.tokenizer_only or only_adapter(names) or ("config.json" in names and bool(weight_files(names)))
+
+
+def serve_gguf(name: str, how: str) -> str:
+    """`how` is the option that names it to llama.cpp."""
+    return (
+        f"{name} is in GGUF format, which is run through a server, for its answers alone. Start "
+        f"`llama-server {how} {shlex.quote(name)} --jinja --alias gguf --port 8080`, "
+        "then run with --models=gguf --endpoint=http://localhost:8080/v1."
+    )
 
 
 def hub_hash(path: Path) -> str:
@@ -98,14 +130,17 @@ def in_folder(
         if not (names := [path.name for path in folder.iterdir() if path.is_file()]):
             raise Unavailable(f"{folder} is no checkpoint: it holds no files.")  # as when a disk is not mounted
         shards = [] if source.tokenizer_only else _shards(folder, names)
-        if not source.tokenizer_only and ("config.json" not in names or not shards):
+        if not is_whole(source, names):
+            if ggufs := matching(names, GGUF):
+                raise Broken(serve_gguf(str(folder / ggufs[0]), "-m"))
             raise Broken(f"{folder} is no checkpoint: it needs config.json and {' or '.join(WEIGHTS)}.")
         parameters, wanted = sum(_parameters(folder / name) for name in shards), sorted({*shards, *source.files(names)})
+        size = sum((folder / name).stat().st_size for name in shards)
         with ThreadPoolExecutor() as pool:
             files = dict(zip(wanted, pool.map(hash_of, [folder / name for name in wanted]), strict=True))
     except (OSError, ValueError, KeyError, RecursionError, SafetensorError) as error:
         raise Broken(f"the checkpoint in {folder} is incomplete or damaged: {one_line(error)}") from None
-    return Weights(source, commit or content_id(files), files, folder, parameters)
+    return Weights(source, commit or content_id(files), files, folder, parameters, size=size)
 
 
 def _shards(folder: Path, names: list[str]) -> list[str]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import huggingface_hub as hf
 from huggingface_hub import errors
@@ -16,12 +16,15 @@ from huggingface_hub.file_download import repo_folder_name
 
 from listcount.backends.checkpoints import (
     ADAPTER,
+    GGUF,
     WEIGHTS,
     Source,
     Weights,
     hub_hash,
     in_folder,
+    is_whole,
     matching,
+    serve_gguf,
     weight_files,
 )
 from listcount.backends.machine import GB
@@ -33,9 +36,9 @@ TIMEOUT = 30
 def cached(source: Source) -> Weights | None:
     """The downloaded copy, found without the network."""
     with suppress(Unavailable, ValueError):
-        config = hf.try_to_load_from_cache(source.name, "config.json", revision=source.revision)
-        if isinstance(config, str):
-            return in_folder(source, Path(config).parent, Path(config).parent.name, _cached_hash)
+        for name in ("config.json", "adapter_config.json", "tokenizer_config.json"):
+            if isinstance(path := hf.try_to_load_from_cache(source.name, name, revision=source.revision), str):
+                return in_folder(source, Path(path).parent, Path(path).parent.name, _cached_hash)
     return None
 
 
@@ -48,8 +51,10 @@ def current(source: Source) -> Weights:
     """The commit that the revision names now. It downloads nothing, and fails if a download would be refused."""
     with _explained(source):
         info = hf.model_info(source.name, revision=source.revision, timeout=TIMEOUT)
-    names = source.files(file.rfilename for file in info.siblings or [])
-    if info.sha is None or not (source.tokenizer_only or (weight_files(names) and "config.json" in names)):
+    names = source.files(listed := [file.rfilename for file in info.siblings or []])
+    if info.sha is None or not is_whole(source, names):
+        if matching(listed, GGUF):
+            raise Unavailable(serve_gguf(source.name, "-hf"))
         raise Unavailable(f"{source.name} holds no transformers checkpoint (config.json and its weights).")
     repository = Path(hf.constants.HF_HUB_CACHE, repo_folder_name(repo_id=source.name, repo_type="model"))
     folder = repository / "snapshots" / info.sha
@@ -67,18 +72,20 @@ def current(source: Source) -> Weights:
         hashes, sizes = (
             dict(zip(names, column, strict=True)) for column in zip(*pool.map(look_up, names), strict=True)
         )
-    parameters = info.safetensors.total if info.safetensors else sum(sizes[name] for name in weight_files(names)) // 2
+    whole = sum(sizes[name] for name in weight_files(names))
+    parameters = info.safetensors.total if info.safetensors else whole // 2
     size = sum(sizes[name] for name in missing if not (repository / "blobs" / hashes[name]).exists())
-    return Weights(source, info.sha, hashes, folder, parameters, missing, size, licence, bool(info.gated))
+    return Weights(source, info.sha, hashes, folder, parameters, missing, size, licence, bool(info.gated), whole)
 
 
-def layers(weights: Weights) -> int | None:
-    """From config.json, which is fetched past the cache if need be."""
+def settings(weights: Weights, name: str = "config.json") -> dict[str, Any]:
+    """One of its JSON files, fetched past the cache if need be. Empty if it cannot be read: loading will say why."""
     with suppress(Unavailable), _explained(weights.source), tempfile.TemporaryDirectory() as scratch:
-        fetch = partial(hf.hf_hub_download, weights.source.name, "config.json", revision=weights.id, cache_dir=scratch)
-        config = Path(fetch()) if "config.json" in weights.download else weights.folder / "config.json"
-        return int(json.loads(config.read_bytes())["num_hidden_layers"])
-    return None
+        path = weights.folder / name
+        if name in weights.download:
+            path = Path(hf.hf_hub_download(weights.source.name, name, revision=weights.id, cache_dir=scratch))
+        return dict(json.loads(path.read_bytes()))
+    return {}
 
 
 def free_disk() -> int:

@@ -38,11 +38,19 @@ class Reply:
     redo: bool = False  # the server, not the model, kept it from being read, so a later run asks again
 
 
+def _template_fields(model: Model) -> dict[str, Any]:
+    """vLLM, SGLang and llama.cpp take any template argument. OpenAI's own interface has the reasoning effort alone."""
+    given = model.template_args or {}
+    effort = {"reasoning_effort": given["reasoning_effort"]} if "reasoning_effort" in given else {}
+    return {"chat_template_kwargs": given, **effort} if given else {}
+
+
 class Server:
     def __init__(self, model: Model, protocol: Protocol, tries: int = TRIES) -> None:
         assert model.endpoint
         self.model, self.protocol, self.client = model, protocol, Client(model.endpoint, tries)
         self.settings, self.budget_field = dict(GREEDY), "max_tokens"
+        self.template_fields = _template_fields(model)
         self.most_tokens: int | None = None  # the largest budget that fits its context, once one has not
         self.pace: float | None = None  # the most seconds that a token has taken
         self.reasoning = model.reasoning
@@ -84,11 +92,21 @@ class Server:
                 named = [name for name in self.settings if name in str(refusal)]
                 if self.budget_field == "max_tokens" and "max_completion_tokens" in str(refusal):
                     self.budget_field = "max_completion_tokens"
+                elif spare := self._spare_field(str(refusal)):
+                    del self.template_fields[spare]
                 elif unwanted := named or [name for name in self.settings if name.startswith("repe")]:
                     self.settings = {name: value for name, value in self.settings.items() if name not in unwanted}
                 else:
                     self.settings, self.budget_field = dict(GREEDY), "max_tokens"
                     raise
+
+    def _spare_field(self, refusal: str) -> str | None:
+        """A refused one of the two that carry the reasoning effort, if the other says all that it says."""
+        if len(self.template_fields) < 2:
+            return None
+        if "chat_template_kwargs" in refusal:
+            return "chat_template_kwargs" if len(self.template_fields["chat_template_kwargs"]) == 1 else None
+        return "reasoning_effort" if "reasoning_effort" in refusal else None
 
     def ask(self, prompt: str, plain: bool = False, enumerating: bool = False) -> Reply:
         reasoning, marker = not plain and self.reasoning, self.protocol.enumeration.marker if enumerating else None
@@ -152,10 +170,8 @@ class Server:
         if plain or not self.model.chat:
             path, asked = "completions", {"prompt": prompt + self.protocol.decoding.plain_suffix, "max_tokens": budget}
         else:
-            path, asked = (
-                "chat/completions",
-                {"messages": [{"role": "user", "content": prompt}], self.budget_field: budget},
-            )
+            path = "chat/completions"
+            asked = {"messages": self.model.messages(prompt), **self.template_fields, self.budget_field: budget}
         where, start = self.client.where, time.monotonic()
         try:
             completion = Completion.model_validate(self.client.send(path, body | asked, seconds))

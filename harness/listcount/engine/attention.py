@@ -4,6 +4,9 @@ A pass is one flat run of tokens, so the layers compute no padding. Each token's
 sit in a numbered slot, and a row is the list of its slots: rows that share a prefix share slots.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +15,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import AttentionInterface
+from transformers import AttentionInterface, AttentionMaskInterface
+
+from listcount.engine import compat
 
 Slots = NDArray[np.int64]
+# The model's own rule for which keys a query may see, such as a window. It takes a row, a head and their two positions.
+Visible = Callable[[int, int, Tensor, Tensor], Tensor]
 NAME = "listcount"
 
 
@@ -25,7 +32,8 @@ class Cache:
         self.size = self.free = size
         self.depth = depth
         self.users = np.zeros(size, dtype=np.int32)
-        self.layers: dict[int, Tensor] = {}  # each [keys or values, kv_head, slot, dim]
+        self.slabs: dict[int, Tensor] = {}  # each [kv_head, slot, dim], in the order in which a pass writes them
+        self.spare: dict[Any, list[Tensor]] = {}  # by shape
 
     def take(self, count: int) -> Slots:
         # The lowest slots go first: on a CPU, pages that are never touched take no memory.
@@ -42,13 +50,15 @@ class Cache:
         self.users[slots] -= 1
         self.free += int((self.users[slots] == 0).sum())
 
-    def write(self, layer: int, slots: Tensor, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
-        if layer not in self.layers:
-            # A CPU takes one block for all layers, since smaller ones would leave holes in its heap.
-            count = self.depth if key.is_cpu else 1
-            self.layers |= enumerate(key.new_empty(count, 2, key.shape[1], self.size, key.shape[2]), start=layer)
-        keys, values = self.layers[layer]
-        return keys.index_copy_(1, slots, key.transpose(0, 1)), values.index_copy_(1, slots, value.transpose(0, 1))
+    def write(self, slab: int, slots: Tensor, states: Tensor) -> Tensor:
+        """Stores one layer's keys, or its values, and gives all that it has."""
+        if slab not in self.slabs:
+            shape = states.shape[1], self.size, states.shape[2]
+            if not (spare := self.spare.setdefault((shape, states.dtype, states.device), [])):
+                # A CPU takes one block for all layers, since smaller ones would leave holes in its heap.
+                spare.extend(states.new_empty(2 * self.depth if states.is_cpu else 1, *shape))
+            self.slabs[slab] = spare.pop()
+        return self.slabs[slab].index_copy_(1, slots, states.transpose(0, 1))
 
 
 @dataclass
@@ -83,49 +93,62 @@ class PackedBatch:
                 slots = feeds[row].slots
                 line[: len(slots)], line[len(slots) :] = slots, slots[0]
             self.groups.append((torch.from_numpy(queries), torch.from_numpy(keys)))
+        self.writes = 0  # to the cache, so far
         self._placed: dict[Any, tuple[Tensor, list[tuple[Tensor, Tensor, Tensor]]]] = {}
 
     def attend(
-        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None, cap: float | None
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        scale: float,
+        visible: Visible,
+        cap: float | None = None,
+        sinks: Tensor | None = None,
     ) -> Tensor:
-        """query [token, head, dim], key and value [token, kv_head, dim] -> [token, head, dim]."""
+        """query [token, head, dim], key and value [token, kv_head, dim] -> [token, head, dim].
+
+        `sinks` gives each head one more score, for a key with no value.
+        """
         heads, kv_heads, dim = query.shape[1], key.shape[1], key.shape[2]
-        written, groups = self._place(query, heads // kv_heads, window)
-        keys, values = self.cache.write(layer, written, key, value)
-        out = query.new_empty(query.shape)
+        written, groups = self._place(query, heads // kv_heads, visible)
+        keys, values = (self.cache.write(self.writes + at, written, x) for at, x in enumerate((key, value)))
+        self.writes += 2
+        out = query.new_empty(len(query), heads, value.shape[2])
         for queries, slots, mask in groups:
             rows, count = queries.shape
             # The heads that share a key head become extra queries, so no key is repeated.
             q = query.index_select(0, queries.flatten()).view(rows, count, kv_heads, -1, dim)
             q = q.permute(2, 0, 1, 3, 4).flatten(2, 3)
-            k, v = (x.index_select(1, slots).view(kv_heads, rows, -1, dim) for x in (keys, values))
-            if cap is None and self.gpu:
+            k, v = (x.index_select(1, slots).unflatten(1, (rows, -1)) for x in (keys, values))
+            if cap is None and sinks is None and self.gpu:
                 q, k, v = (x.transpose(0, 1) for x in (q, k, v))
                 mixed = scaled_dot_product_attention(q, k, v, mask[:, None], scale=scale).transpose(0, 1)
             else:  # sdpa has no soft cap, and on a CPU it is the slower for rows this short
                 # In fp32: a score can run to hundreds, where neighbouring bf16 numbers are 1 or more apart.
                 scores = (q.float() @ k.float().mT).mul_(scale)
                 scores = scores if cap is None else scores.div_(cap).tanh_().mul_(cap)
-                mixed = scores.add_(mask).softmax(-1).to(v.dtype) @ v
+                weights = scores.add_(mask).softmax(-1)
+                if sinks is not None:
+                    sunk = sinks.float().view(kv_heads, 1, -1, 1).repeat(1, 1, count, 1)
+                    weights *= (scores.logsumexp(-1, keepdim=True) - sunk).sigmoid()
+                mixed = weights.to(v.dtype) @ v
             by_token = mixed.unflatten(2, (count, -1)).permute(1, 2, 0, 3, 4)
-            out.index_copy_(0, queries.flatten(), by_token.reshape(-1, heads, dim))
+            out.index_copy_(0, queries.flatten(), by_token.reshape(-1, *out.shape[1:]))
         return out
 
-    def _place(
-        self, like: Tensor, share: int, window: int | None
-    ) -> tuple[Tensor, list[tuple[Tensor, Tensor, Tensor]]]:
+    def _place(self, like: Tensor, share: int, visible: Visible) -> tuple[Tensor, list[tuple[Tensor, Tensor, Tensor]]]:
         """The indices and additive masks on a layer's device, built once for all such layers."""
         device = like.device
-        if (device, window) not in self._placed:
+        if (device, visible) not in self._placed:
             groups = []
             for queries, slots in self.groups:
                 at = self.positions[queries].to(device).repeat_interleave(share, dim=1)
-                back = at[:, :, None] - torch.arange(slots.shape[1], device=device)
-                hidden = (back < 0) | (back >= window) if window else back < 0
+                hidden = ~visible(0, 0, at[:, :, None], torch.arange(slots.shape[1], device=device))
                 mask = like.new_zeros(hidden.shape).masked_fill_(hidden, -torch.inf)
                 groups.append((queries.to(device), slots.flatten().to(device), mask))
-            self._placed[device, window] = self.written.to(device), groups
-        return self._placed[device, window]
+            self._placed[device, visible] = self.written.to(device), groups
+        return self._placed[device, visible]
 
 
 def _join(parts: list[Slots]) -> Tensor:
@@ -149,13 +172,39 @@ def _alike(feeds: list[Feed], most_keys: int, padding: float) -> list[list[int]]
     return split
 
 
+_RUNNING: ContextVar[PackedBatch] = ContextVar("packed batch")
+
+
+@contextmanager
+def through(network: Any, packed: PackedBatch) -> Iterator[None]:
+    """Sends the network's attention to a packed batch, for one pass."""
+    token = _RUNNING.set(packed)
+    try:
+        with compat.attention_named(network, NAME):
+            yield
+    finally:
+        _RUNNING.reset(token)
+
+
+class _Mask:
+    """What the library builds in place of a mask: the rule itself, to be applied to the true positions."""
+
+    def __init__(self, *, mask_function: Visible, **_: Any) -> None:
+        self.visible = mask_function
+
+    def __getitem__(self, index: object) -> "_Mask":
+        return self  # Gemma 4 cuts its masks down to the queries that it keeps, which are all of them
+
+
 def _attention(
-    module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: None, *, packed: PackedBatch, **options: Any
+    module: Any, query: Tensor, key: Tensor, value: Tensor, attention_mask: _Mask, **options: Any
 ) -> tuple[Tensor, None]:
     """What the library's attention modules call in place of sdpa."""
     q, k, v = (x[0].transpose(0, 1) for x in (query, key, value))
-    window, cap = options.get("sliding_window"), options.get("softcap")
-    return packed.attend(module.layer_idx, q, k, v, options["scaling"], window, cap)[None], None
+    scale = options.get("scaling") or q.shape[-1] ** -0.5
+    mixed = _RUNNING.get().attend(q, k, v, scale, attention_mask.visible, options.get("softcap"), options.get("s_aux"))
+    return mixed[None], None
 
 
 AttentionInterface.register(NAME, _attention)
+AttentionMaskInterface.register(NAME, _Mask)

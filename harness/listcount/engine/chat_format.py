@@ -1,17 +1,19 @@
 """Between text and tokens: rendering a prompt, and decoding a reply."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import TemplateError
 
 from listcount.engine import compat
 from listcount.engine.sequence import Sequence
+from listcount.errors import Unavailable, one_line, suggest
 from listcount.model import Model
 from listcount.protocol.parsing import MARKER, MAX_DIGITS, Reader, opening_marker
 from listcount.protocol.schema import Protocol
 
-# Checks the fast path, and fingerprints the tokenizer in the store: a change orphans stored evidence.
+# Checks a model at load, and fingerprints the tokenizer in the store: a change orphans stored evidence.
 SAMPLE = "How many items are there? Items: [apple Löffel 苹果 qzkvwjx 11]"
 
 
@@ -31,6 +33,8 @@ class ChatFormat:
         self.budgets, self.least_budget = protocol.budgets, "counting_budget" if enumerating else "budget"
         self.model = model
         self.chat = model.chat and not plain and tokenizer.chat_template is not None
+        if model.prompting and not plain:
+            self._check_prompting()
         opening = opening_marker(self.render([""])[0]) if self.chat else ""
         self.reader = Reader.of(
             not plain and model.reasoning, opening, protocol.enumeration.marker if enumerating else None
@@ -41,6 +45,24 @@ class ChatFormat:
         # Special tokens stay in the text, where the reader must be able to tell them from words.
         markers = "".join(marker for pair in self.reader.markers for marker in pair)
         self.disguised = [name for name in special.values() if not MARKER.fullmatch(name) and name not in markers]
+
+    def _check_prompting(self) -> None:
+        """A template passes in silence over what it does not know, and the model would be asked in another way."""
+        model = self.model
+        if not self.chat:
+            raise Unavailable(f"it has no chat template to take {model.prompting}. Give its fixture tokenizer=.")
+        template = self.tokenizer.get_chat_template()
+        for name in model.template_args or {}:
+            if name not in (words := re.findall(r"\w+", template)):
+                raise Unavailable(f"its chat template has no argument {name}. {suggest(name, words)}".strip())
+        try:
+            self.render(["?"])
+            rival = replace(model, system=model.system and f"Other. {model.system}").messages("?")
+            unheard = model.system and self._templated([rival], True) == self.render(["?"])
+        except (TemplateError, TypeError) as error:
+            raise Unavailable(f"its chat template refuses {model.prompting}: {one_line(error)}") from None
+        if unheard:
+            raise Unavailable("its chat template leaves out a system prompt, so system= would do nothing.")
 
     def _template_ends(self, special: dict[int, str]) -> set[int]:
         """The token that the template puts after a reply, which a checkpoint's settings may not list."""

@@ -1,58 +1,118 @@
-"""Showing, at load, that the fast path is right for a model."""
+"""Showing, at load, that what was found in a model and each short cut through it are right.
 
+Everything is compared with one plain forward pass over two rows that share their first half.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from listcount.architectures import NO_READOUT, NO_STACK, NO_SUM, NOT_CAUSAL, OWN_INPUTS
+from listcount.engine import lens
+from listcount.engine.anatomy import Anatomy, Opaque, find_anatomy
 from listcount.engine.attention import Cache, Feed, PackedBatch
 from listcount.engine.capture import STREAMS, Capture
+from listcount.engine.hooked import Rows
 from listcount.engine.memory import out_of_memory
 from listcount.engine.runner import forward, input_device, on_gpu
 from listcount.errors import one_line
 
-# Relative error. Rounding alone gives a tenth of these or less.
-TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15}
+# Relative errors in fp32 and in 16 bits: after a whole network, and after a few operations. Rounding gives far less.
+WHOLE, LOCAL = (1e-3, 0.15), (1e-4, 0.02)
 
 
-def check_fast_path(network: Any, prompt: list[int]) -> str | None:
-    """None if the fast path reproduces the model's own logits, else what went wrong."""
-    try:
-        errors = {"logits": logit_error(network, prompt), "layer writes": write_error(network, prompt)}
-    except Exception as failure:
-        if out_of_memory(failure):
-            raise
-        return f"the fast path failed its check ({one_line(failure)})"
-    for name, error in errors.items():
-        if not error <= TOLERANCE[network.dtype]:
-            return f"the fast path's {name} differ from the model's by {error:.1%}"
-    return None
+class Checks:
+    """Raises Opaque if the network has no residual that can be trusted."""
 
+    @torch.inference_mode()
+    def __init__(self, network: Any, prompt: list[int]) -> None:
+        self.network, self.half, size = network, len(prompt) // 2, len(prompt)
+        self.rows = [prompt, prompt[: self.half] + prompt[: self.half - 1 : -1]]
+        tokens = torch.tensor(self.rows, device=input_device(network))
+        self.anatomy: Anatomy = find_anatomy(network, tokens)
+        streams = STREAMS[:1] if self.anatomy.no_writes else (*STREAMS, "other")
+        capture = Capture(self.anatomy, streams, torch.tensor([size - 1, 2 * size - 1]))
+        with capture.hooked():
+            logits = network(input_ids=tokens, use_cache=False).logits
+        self.logits, self.states = logits[:, -2:].float().cpu(), capture.states([0, 1])
+        if not self.logits.amax(-1).isfinite().all():
+            raise FloatingPointError("the model's logits are not finite")
+        if self._differ(logits[0, self.half - 1], logits[1, self.half - 1], WHOLE):
+            raise Opaque(NOT_CAUSAL)
+        if self._tried("the lens", lambda: lens.unembed(self.anatomy, self.states[:, 0, -1])[:, None], LOCAL):
+            raise Opaque(NO_STACK)
+        self.anatomy.no_writes = self.anatomy.no_writes or self._check_sums() or self._check_readout()
 
-@torch.inference_mode()
-def logit_error(network: Any, prompt: list[int]) -> float:
-    """Runs two rows that share a prefix, then one cached step of each, against plain forward passes."""
-    half, size = len(prompt) // 2, len(prompt)
-    rows = [prompt, prompt[:half] + prompt[: half - 1 : -1]]
-    slots = [np.arange(size), np.r_[:half, size : 2 * size - half]]
-    cache = Cache(2 * size, len(network.model.layers))
-    prefill = [Feed(rows[0][:-1], slots[0][:-1], 1), Feed(rows[1][half:-1], slots[1][:-1], 1)]
-    step = [Feed(row[-1:], held, 1) for row, held in zip(rows, slots, strict=True)]
-    ours = torch.stack(
-        [forward(network, PackedBatch(feeds, cache, 2 * size, on_gpu(network))) for feeds in (prefill, step)], dim=1
-    )
-    theirs = network(torch.tensor(rows, device=input_device(network)), use_cache=False).logits[:, -2:]
-    ours, theirs = (logits.float().cpu() for logits in (ours, theirs))
-    return float((ours - theirs).norm() / (theirs - theirs.mean(-1, keepdim=True)).norm())
+    def _differ(self, ours: Tensor, theirs: Tensor, tolerances: tuple[float, float]) -> float:
+        """The relative error, if it is more than rounding explains, and else 0."""
+        ours, theirs = (tensor.float().cpu() for tensor in (ours, theirs))
+        ours, theirs = (tensor.where(theirs > -1e30, 0) for tensor in (ours, theirs))  # some models bar tokens
+        error, size = float((ours - theirs).norm()), float((theirs - theirs.mean(-1, keepdim=True)).norm())
+        return 0 if error <= size * tolerances[self.network.dtype != torch.float32] else error / max(size, 1e-30)
 
+    def _check_sums(self) -> str | None:
+        """The writes must add up to each block's output."""
+        residual, writes = self.states[:, 0].float(), self.states[:, 1:].float().sum(1)
+        for layer, block in enumerate(self.anatomy.blocks[1:], 1):
+            if self._differ(block.carry * residual[:, layer - 1] + writes[:, layer], residual[:, layer], LOCAL):
+                return NO_SUM
+        return None
 
-def write_error(network: Any, prompt: list[int]) -> float:
-    """How far the attention and MLP writes are from adding up to each block's output."""
-    cache = Cache(len(prompt), len(network.model.layers))
-    packed = PackedBatch([Feed(prompt, np.arange(len(prompt)), 1)], cache, len(prompt), on_gpu(network))
-    capture = Capture(network, STREAMS, packed.reads)
-    with capture.hooked():
-        forward(network, packed)
-    residual, attention, mlp = capture.states([0])[0].float()
-    left = residual[1:] - residual[:-1] - attention[1:] - mlp[1:]
-    return max((left.norm(dim=-1) / residual[1:].norm(dim=-1)).tolist(), default=0.0)
+    def _check_readout(self) -> str | None:
+        """The unembedding must be given a multiple of the normed residual."""
+        if not self.anatomy.norm:
+            return NO_READOUT
+        readout, final = lens.Readout.of(self.anatomy), self.states[0, 0, -1]
+        ours, (theirs, _) = readout.linear(final, final) + readout.bias, lens.around_unembedding(self.anatomy, final)
+        same = ours.shape == theirs.shape and not self._differ(ours * theirs.norm() / ours.norm(), theirs, LOCAL)
+        return None if same else NO_READOUT
+
+    def require_plain_inputs(self) -> None:
+        """Hooks see the forward pass alone, so `generate` must add nothing to a prompt."""
+        tokens = torch.tensor(self.rows, device=input_device(self.network))
+        options = {"max_new_tokens": 1, "output_logits": True, "return_dict_in_generate": True, "use_cache": False}
+        made = self.network.generate(tokens, attention_mask=torch.ones_like(tokens), **options)
+        if self._differ(made.logits[0], self.logits[:, -1], WHOLE):
+            raise Opaque(OWN_INPUTS)
+
+    def packed(self) -> str | None:
+        """What is wrong with the packed path for this model, if anything."""
+        return self._tried("the packed path", self._packed_logits)
+
+    def reuse(self) -> str | None:
+        """What is wrong with repeating and dropping rows of the model's own cache, if anything."""
+        return self._tried("its cache", self._reused_logits)
+
+    def _tried(self, what: str, compute: Callable[[], Tensor], tolerances: tuple[float, float] = WHOLE) -> str | None:
+        """`compute` gives the logits at the last one or two tokens of each row."""
+        try:
+            ours = compute()
+            error = self._differ(ours, self.logits[:, -ours.shape[1] :], tolerances)
+        except Exception as failure:
+            if out_of_memory(failure):
+                raise
+            return f"{what} failed its check ({one_line(failure)})"
+        return f"with {what}, the logits differ from the model's by {error:.1%}" if error else None
+
+    def _packed_logits(self) -> Tensor:
+        """The rows share their prefix, and then each takes one cached step."""
+        rows, half, size = self.rows, self.half, len(self.rows[0])
+        slots = [np.arange(size), np.r_[:half, size : 2 * size - half]]
+        cache = Cache(2 * size, len(self.anatomy.blocks))
+        prefill = [Feed(rows[0][:-1], slots[0][:-1], 1), Feed(rows[1][half:-1], slots[1][:-1], 1)]
+        step = [Feed(row[-1:], held, 1) for row, held in zip(rows, slots, strict=True)]
+        batches = [PackedBatch(feeds, cache, 2 * size, on_gpu(self.network)) for feeds in (prefill, step)]
+        logits = torch.stack([forward(self.network, batch) for batch in batches], dim=1)
+        self.anatomy.slot_bytes = sum(slab.nbytes for slab in cache.slabs.values()) // cache.size
+        return logits
+
+    def _reused_logits(self) -> Tensor:
+        rows, (first, second) = Rows(self.network, reuse=True), self.rows
+        rows.extend([first[:-2], second[:-2]])
+        rows.select([1, 1, 0])
+        before = rows.extend([second[:-1], second[:-1], first[:-1]])[[2, 0]]
+        rows.select([2, 0])
+        return torch.stack([before, rows.extend(self.rows)], dim=1)

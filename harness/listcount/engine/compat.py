@@ -58,6 +58,6 @@ class OneDnnProducts(TorchFunctionMode):
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
     ) -> Any:
-        if func is torch.nn.functional.linear and len(args) == 3 and args[0].is_cpu:
+        if func is torch.nn.functional.linear and len(args) == 3 and args[0].is_cpu and args[0].numel():
             return torch.ops.mkldnn._linear_pointwise(*args, "none", [], "")
         return func(*args, **(kwargs or {}))

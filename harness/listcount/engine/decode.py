@@ -1,10 +1,10 @@
-"""The fast path: greedy decoding in packed batches, with each sequence's own edit and captured states."""
+"""The packed path: greedy decoding in packed batches, with each sequence's own edit and captured states."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from accelerate.utils.memory import clear_device_cache
 
+from listcount.engine.anatomy import Anatomy
 from listcount.engine.attention import Feed, PackedBatch
 from listcount.engine.capture import Capture, Stream
 from listcount.engine.interventions import editing
@@ -18,11 +18,15 @@ KEYS_PER_TOKEN = 32  # bounds the keys that attention gathers at once
 
 class Decoder:
     def __init__(
-        self, network: Any, sequences: list[Sequence], limits: Limits | None = None, capture: tuple[Stream, ...] = ()
+        self,
+        anatomy: Anatomy,
+        sequences: list[Sequence],
+        limits: Limits | None = None,
+        capture: tuple[Stream, ...] = (),
     ) -> None:
-        self.network, self.streams, self.gpu = network, capture, on_gpu(network)
+        self.anatomy, self.streams, self.gpu = anatomy, capture, on_gpu(anatomy.network)
         longest = max(len(sequence.prompt) for sequence in sequences) + sequences[0].chat_format.usual_budget
-        self.scheduler = Scheduler(sequences, limits or fit_limits(network, longest), len(network.model.layers))
+        self.scheduler = Scheduler(sequences, limits or fit_limits(anatomy, longest), len(anatomy.blocks))
 
     def __iter__(self) -> Iterator[Sequence]:
         """Each sequence, as it finishes."""
@@ -38,10 +42,11 @@ class Decoder:
         packed = PackedBatch(
             list(feeds.values()), self.scheduler.cache, KEYS_PER_TOKEN * self.scheduler.tokens, self.gpu
         )
-        capture = Capture(self.network, self.streams, packed.reads)
+        capture = Capture(self.anatomy, self.streams, packed.reads)
+        rows = [(sequence, len(feed.tokens), len(feed.slots)) for sequence, feed in feeds.items()]
         try:
-            with editing(self.network, feeds), capture.hooked():
-                best, picked = forward(self.network, packed).max(-1)
+            with editing(self.anatomy, rows), capture.hooked():
+                best, picked = forward(self.anatomy.network, packed).max(-1)
         except (RuntimeError, MemoryError) as error:
             if out_of_memory(error) and self.scheduler.shrink():
                 return False

@@ -1,6 +1,7 @@
 """A loaded model, as experiments see it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -8,36 +9,60 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from listcount.architectures import CAPABILITIES, Lacks, not_covered
-from listcount.engine import lens
-from listcount.engine.capture import STREAMS, Stream, has_post_norm
+from listcount.architectures import ANATOMY, CAPABILITIES, Lacks, not_packed, rotary_type
+from listcount.engine import hooked, lens
+from listcount.engine.anatomy import Anatomy, Opaque, find_anatomy
+from listcount.engine.capture import STREAMS, Stream
 from listcount.engine.chat_format import SAMPLE, ChatFormat
-from listcount.engine.check import check_fast_path
+from listcount.engine.check import Checks
 from listcount.engine.decode import Decoder
+from listcount.engine.memory import out_of_memory
 from listcount.engine.plain import generate
 from listcount.engine.reinitialize import reinitialize
+from listcount.engine.runner import input_device
 from listcount.engine.sequence import Sequence
+from listcount.errors import one_line
 from listcount.model import Model
 from listcount.protocol.schema import Protocol
 
 
 class Engine:
-    """A Backend. All but its two ways to answer need the fast path."""
+    """A Backend. It takes the packed path if it can, and else the hooked one, which gives the same more slowly."""
+
+    anatomy: Anatomy  # unless it lacks residuals
 
     def __init__(self, network: Any, tokenizer: Any, model: Model, protocol: Protocol) -> None:
         self.network, self.model = network, model
         self.seed: int | None = None  # of its random weights, once the trained ones are gone
         self.chat_format = ChatFormat(tokenizer, model, protocol, network.generation_config.eos_token_id or [])
         self.sample = self.chat_format.encode([SAMPLE])[0]
-        self.rotary = str(getattr(getattr(network.base_model, "rotary_emb", None), "rope_type", "default"))
-        own_code = not type(network).__module__.startswith("transformers.models.")
-        self.not_covered = not_covered(network.config.model_type, self.rotary, own_code)
-        self.failure = None if self.not_covered else check_fast_path(network, self.sample)
-        self.no_internals = self.not_covered or self.failure  # why plain `generate` gives the answers
+        self.lacks: Lacks = {}
+        self.failure: str | None = None
+        self.fallback: str | None = None  # why it is not on the packed path
+        self.reuse = False  # whether the hooked path can rearrange the model's cache
+        try:
+            self._examine()
+        except Exception as error:
+            if out_of_memory(error):
+                raise
+            if not isinstance(error, Opaque):
+                self.failure = f"the search for its layers failed ({one_line(error)})"
+            self.fallback = self.failure or str(error)
+            self.lacks = dict.fromkeys(CAPABILITIES, self.fallback)
+
+    def _examine(self) -> None:
+        checks = Checks(self.network, self.sample)
+        self.anatomy = checks.anatomy
+        self.lacks = {"writes": self.anatomy.no_writes} if self.anatomy.no_writes else {}
+        own_code = not type(self.network).__module__.startswith("transformers.models.")
+        self.fallback = not_packed(self.network.config.to_dict(), own_code) or checks.packed()
+        if self.fallback:
+            checks.require_plain_inputs()
+            self.reuse = not checks.reuse()
 
     @property
-    def lacks(self) -> Lacks:
-        return dict.fromkeys(CAPABILITIES, self.no_internals) if self.no_internals else {}
+    def path(self) -> str:
+        return "plain generate" if "residuals" in self.lacks else f"the {'hooked' if self.fallback else 'packed'} path"
 
     @property
     def device(self) -> str:
@@ -48,16 +73,18 @@ class Engine:
     @property
     def facts(self) -> dict[str, Any]:
         """Its part of a manifest."""
-        config = self.network.config
+        config, found = self.network.config, "residuals" not in self.lacks
         return self.chat_format.facts | {
             "architecture": config.model_type,
             "parameters": self.network.num_parameters(),
             "quantisation": getattr(self.network, "own_quantisation", None),
             "adapted": bool(getattr(self.network, "peft_config", None)),
-            "rotary": self.rotary,
-            "fallback": self.not_covered,
-            "layers": getattr(config, "num_hidden_layers", 0),
-            "post_norm": not self.not_covered and has_post_norm(self.network.model.layers[0]),
+            "rotary": rotary_type(config.to_dict()),
+            "fallback": self.fallback,
+            "lacks": self.lacks,
+            "anatomy": 0 if self.failure else ANATOMY,
+            "layers": len(self.anatomy.blocks) if found else 0,
+            "post_norm": not self.lacks and self.anatomy.post_norm,
             "own_settings": self.network.own_settings,
             "device": self.device,
             "versions": {name: version(name) for name in ("torch", "transformers", "tokenizers")},
@@ -67,11 +94,8 @@ class Engine:
         """The greedy sequence for each prompt, in the order of finishing. `Sequence.index` names its prompt."""
         usual = self.chat_format
         chat_format = ChatFormat(usual.tokenizer, self.model, usual.protocol, list(usual.end_ids), plain, enumerating)
-        return (
-            generate(self.network, chat_format.sequences(prompts))
-            if self.no_internals
-            else self.run(chat_format.sequences(prompts))
-        )
+        sequences = chat_format.sequences(prompts)
+        return generate(self.network, sequences) if self.fallback and not self.reuse else self.run(sequences)
 
     def answer_as_shipped(self, prompts: list[str]) -> Iterator[Sequence]:
         """The same under the checkpoint's own penalties, as `generate` applies them without sampling."""
@@ -84,7 +108,7 @@ class Engine:
     def run(self, sequences: list[Sequence], capture: tuple[Stream, ...] = ()) -> Iterator[Sequence]:
         """Decode each sequence under its own edit, keeping the captured streams at its answer position."""
         missed = []  # a total can turn out to be the answer only after its position has been passed
-        for sequence in Decoder(self.network, sequences, capture=capture) if sequences else ():
+        for sequence in self._decode(sequences, capture) if sequences else ():
             if capture and sequence.states is None and sequence.position is not None:
                 missed.append(sequence)
             else:
@@ -97,8 +121,14 @@ class Engine:
             missed[again.index].states = again.states
             yield missed[again.index]
 
-    def look(self, contexts: list[list[int]], capture: tuple[Stream, ...] = STREAMS) -> Iterator[Sequence]:
-        """Keep the captured streams at the last token of each context."""
+    def _decode(self, sequences: list[Sequence], capture: tuple[Stream, ...]) -> Iterator[Sequence]:
+        if self.fallback:
+            return hooked.decode(self.anatomy, sequences, self.reuse, capture)
+        return iter(Decoder(self.anatomy, sequences, capture=capture))
+
+    def look(self, contexts: list[list[int]], capture: tuple[Stream, ...] | None = None) -> Iterator[Sequence]:
+        """Keep the captured streams at the last token of each context: by default, all that the model has."""
+        capture = capture or (STREAMS[:1] if self.lacks else STREAMS)
         return self.run(
             [Sequence(self.chat_format, at, tokens, one_token=True) for at, tokens in enumerate(contexts)], capture
         )
@@ -111,13 +141,13 @@ class Engine:
 
     def chances(self, sequences: list[Sequence], tokens: list[list[int]]) -> list[list[float]]:
         """The model's probability for some tokens of each sequence, where it was captured."""
-        return lens.lens(self.network, _taken(sequences)[:, 0, -1:], torch.tensor(tokens))[:, 0].tolist()
+        return lens.lens(self.anatomy, _taken(sequences)[:, 0, -1:], torch.tensor(tokens))[:, 0].tolist()
 
     def traces(self, sequences: list[Sequence], pairs: list[list[int]]) -> list[dict[str, list[float]]]:
         """By layer: the lens on a right and a wrong token, and how far each write moves the logits between them."""
         states, tokens = _taken(sequences), torch.tensor(pairs)
-        chances, rows = lens.lens(self.network, states[:, 0], tokens).mT, lens.unembeddings(self.network, tokens)
-        shifts = lens.logit_shifts(self.network, states[:, 1:], states[:, 0, -1], rows[:, 1] - rows[:, 0])
+        chances, rows = lens.lens(self.anatomy, states[:, 0], tokens).mT, lens.unembeddings(self.network, tokens)
+        shifts = lens.logit_shifts(self.anatomy, states[:, 1:], states[:, 0, -1], rows[:, 1] - rows[:, 0])
         found = torch.cat([chances, shifts], dim=1).tolist()
         return [dict(zip(("right", "wrong", *STREAMS[1:]), trace, strict=True)) for trace in found]
 
@@ -128,6 +158,9 @@ class Engine:
     def reinitialize(self, seed: int) -> None:
         if seed != self.seed:
             reinitialize(self.network, seed)
+            # A block's factors may be weights, and its modules may have been replaced.
+            rows = torch.tensor([self.sample] * 2, device=input_device(self.network))
+            self.anatomy = replace(find_anatomy(self.network, rows), slot_bytes=self.anatomy.slot_bytes)
         self.seed = seed
 
 

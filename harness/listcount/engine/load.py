@@ -1,25 +1,33 @@
 """Loading a checkpoint from a folder."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors import SafetensorError
 from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING,
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoTokenizer,
     BitsAndBytesConfig,
     GenerationConfig,
+    PreTrainedModel,
     PreTrainedTokenizerFast,
 )
 
+from listcount.architectures import saved_quantisation
 from listcount.engine.chat_format import SAMPLE
+from listcount.engine.memory import out_of_memory
 from listcount.errors import Unavailable, one_line
 from listcount.model import Model
 
+MISTRAL = ("mistral", "ministral")
 # The generation settings that change an argmax, each with the value at which it does nothing.
 PENALTIES: dict[str, Any] = {
     "repetition_penalty": 1,
@@ -36,7 +44,9 @@ PENALTIES: dict[str, Any] = {
 def _explained(what: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, TypeError, ImportError, SafetensorError) as error:
+    except (OSError, ValueError, TypeError, ImportError, RuntimeError, SafetensorError) as error:
+        if out_of_memory(error):
+            raise
         raise Unavailable(f"{what}: {one_line(error)}") from None
 
 
@@ -49,7 +59,9 @@ def load_tokenizer(folder: Path, model: Model, config: Any) -> Any:
     """One that keeps a prompt whole."""
     advice = "Give its fixture tokenizer= with a checkpoint that shares it"
     # Left unset, this option can depend on a Hub look-up. False keeps the ids of tokenizer.json.
-    regex: dict[str, Any] = {"fix_mistral_regex": False} if config.model_type == "mistral" else {}
+    regex: dict[str, Any] = (
+        {"fix_mistral_regex": False} if config.get_text_config().model_type.startswith(MISTRAL) else {}
+    )
     with _explained(f"the tokenizer of {model.source} does not load. {advice}. transformers says"):
         tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=model.trust_remote_code, **regex)
         if _loses_words(tokenizer) and (folder / "tokenizer.json").exists():
@@ -80,34 +92,60 @@ def _listed(ids: int | list[int] | None) -> list[int]:
 
 def own_quantisation(config: Any) -> str | None:
     """Such as "fp4" or "awq-4bit", for a checkpoint that was saved so."""
-    if not (saved := getattr(config, "quantization_config", None)):
+    if not (saved := saved_quantisation(config.to_dict())):
         return None
     if saved.get("load_in_4bit") or saved.get("load_in_8bit"):
         return str(saved.get("bnb_4bit_quant_type", "fp4")) if saved.get("load_in_4bit") else "int8"
     return f"{saved.get('quant_method', 'quantised')}" + (f"-{saved['bits']}bit" if "bits" in saved else "")
 
 
-def load(folder: Path, model: Model, precision: str, tokenizer_folder: Path | None = None) -> tuple[Any, Any]:
-    """The network, with any adapter in its folder and set to decode by pure argmax; and its tokenizer."""
+def load(
+    folder: Path, model: Model, precision: str, tokenizer_folder: Path | None = None, adapter: Path | None = None
+) -> tuple[Any, Any]:
+    """The network, with any adapter and set to decode by pure argmax; and its tokenizer."""
     config = load_config(folder, model)
     tokenizer = load_tokenizer(tokenizer_folder or folder, model, config)
+    if getattr(config, "is_encoder_decoder", False):  # transformers would load its decoder, with nothing to attend to
+        raise Unavailable(f"{model.source} is an encoder-decoder, and not a causal language model.")
+    wrapped = type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    loader: Any = AutoModelForImageTextToText if wrapped else AutoModelForCausalLM
     with _explained(f"{model.source} does not load as a causal language model"):
-        loaded: Any = AutoModelForCausalLM.from_pretrained(
-            folder, output_loading_info=True, **_options(config, model, precision)
-        )
-    network, report = loaded
+        network, report = loader.from_pretrained(folder, output_loading_info=True, **_options(config, model, precision))
     if missing := sorted(report["missing_keys"]):  # transformers would fill these in at random
         raise Unavailable(f"{model.source} lacks {len(missing)} of its weights, such as {missing[0]}.")
     if (folder / "adapter_config.json").exists() and not getattr(network, "peft_config", None):
         raise Unavailable(f"the adapter in {model.source} was not applied. It needs peft: pip install peft.")
+    if adapter:
+        _adapt(network, adapter, model)
+    _drop_other_senses(network)
     network.own_quantisation = own_quantisation(config)
     make_greedy(network)
     return network.eval(), tokenizer
 
 
+def _adapt(network: Any, adapter: Path, model: Model) -> None:
+    """transformers only warns of weights that it cannot place, and the adapter would then do nothing."""
+    misfit = f"the adapter {model.adapter or model.source} does not fit its base model"
+    with _explained(misfit):
+        report = network.load_adapter(str(adapter))
+    if stray := sorted({*report.missing_keys, *report.unexpected_keys}):
+        raise Unavailable(f"{misfit}: {len(stray)} weights are missing or have no place, such as {stray[0]}.")
+
+
+def _drop_other_senses(network: Any) -> None:
+    """Frees the vision and audio encoders of a multimodal model, which text never reaches."""
+    for name, module in list(network.named_modules()):
+        if isinstance(module, PreTrainedModel) and re.search(r"(^|\.)(vision_|audio_|visual)[^.]*$", name):
+            parent, _, child = name.rpartition(".")
+            with suppress(AttributeError):  # it went with its parent
+                setattr(network.get_submodule(parent), child, None)
+
+
 def make_greedy(network: Any) -> None:
     """Keep only the end tokens: `generate` applies a checkpoint's penalties even without sampling."""
     shipped = network.generation_config.to_dict()
+    if getattr(text := network.config.get_text_config(), "output_router_logits", False):  # left on by training
+        text.output_router_logits = False
     network.own_settings = {
         key: shipped[key] for key, idle in PENALTIES.items() if shipped.get(key) not in (None, idle)
     }
@@ -128,6 +166,6 @@ def _options(config: Any, model: Model, precision: str) -> dict[str, Any]:
         options["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.bfloat16
         )
-    if getattr(config, "attn_logit_softcapping", None):  # sdpa has no soft cap
+    if getattr(config.get_text_config(), "attn_logit_softcapping", None):  # sdpa has no soft cap
         options["attn_implementation"] = "eager"
     return options

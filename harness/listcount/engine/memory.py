@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from accelerate.utils.memory import should_reduce_batch_size
 
 from listcount.backends.machine import free_ram
+from listcount.engine.anatomy import Anatomy
 from listcount.errors import Unavailable
 
 # Past these, a device is no faster: tokens in a pass, and full-length rows in the cache.
@@ -36,15 +36,15 @@ def enough_memory() -> Iterator[None]:
         raise
 
 
-def fit_limits(network: Any, longest_row: int) -> Limits:
+def fit_limits(anatomy: Anatomy, longest_row: int) -> Limits:
     """Half of the free memory goes to the cache, and a quarter to the activations of a pass."""
-    config, width = network.config, network.dtype.itemsize
+    network = anatomy.network
+    vocabulary, width = network.config.get_text_config().vocab_size, network.dtype.itemsize
     gpus = {weight.device.index for weight in network.parameters() if weight.is_cuda}
     torch.cuda.empty_cache()
     free = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus) if gpus else free_ram()
-    head_dim = network.model.layers[0].self_attn.head_dim
-    per_slot = 2 * config.num_hidden_layers * config.num_key_value_heads * head_dim * width // max(len(gpus), 1)
-    per_token = (4 * config.intermediate_size + 16 * config.hidden_size + 2 * config.vocab_size) * width
+    per_slot = anatomy.slot_bytes // max(len(gpus), 1)
+    per_token = (40 * anatomy.shape[-1] + 2 * vocabulary) * width
     tokens, rows = ENOUGH["cuda" if gpus else "cpu"]
     cache = free // 2 if gpus else min(free // 2, max(CPU_CACHE, network.get_memory_footprint() // 4))
     return Limits(max(1, min(tokens, free // 4 // per_token)), min(rows * longest_row, cache // per_slot))

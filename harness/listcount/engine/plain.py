@@ -1,6 +1,7 @@
-"""The slow path, for any causal model: transformers' `generate`."""
+"""Answers from transformers' `generate`, which can apply penalties and runs any model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -12,18 +13,22 @@ from listcount.engine.memory import out_of_memory
 from listcount.engine.runner import input_device
 from listcount.engine.sequence import Sequence
 
-BATCH = 32
+BATCH = 64
 
 
 def generate(network: Any, sequences: list[Sequence], **settings: Any) -> Iterator[Sequence]:
-    """Each sequence, as it finishes. A batch has prompts of one length, as not every model can be padded."""
+    return in_batches(sequences, lambda batch: _run(network, batch, **settings))
+
+
+def in_batches(sequences: list[Sequence], run: Callable[[list[Sequence]], None]) -> Iterator[Sequence]:
+    """Each sequence, as its batch finishes. A batch has prompts of one length, and is halved if memory runs out."""
     size = BATCH
-    for _, alike in groupby(sorted(sequences, key=_length), key=_length):
+    for _, alike in groupby(sorted(sequences, key=lambda it: (_length(it), it.prompt)), key=_length):
         waiting = list(alike)
         while waiting:
-            batch = [Sequence(sequence.chat_format, sequence.index, sequence.prompt) for sequence in waiting[:size]]
+            batch = [replace(sequence, tokens=[], earned=set()) for sequence in waiting[:size]]
             try:
-                _run(network, batch, **settings)
+                run(batch)
             except (RuntimeError, MemoryError) as error:
                 if not out_of_memory(error) or len(batch) == 1:
                     raise

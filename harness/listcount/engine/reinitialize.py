@@ -1,43 +1,71 @@
 """Re-initialising a loaded network in place, for the control that needs an untrained one."""
 
+from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
+from transformers.pytorch_utils import Conv1D
 
 from listcount.engine import compat
 
 
 @torch.no_grad()
 def reinitialize(network: Any, seed: int) -> None:
-    """Give every module the weights that a new model would start with."""
+    """Draw every matrix anew, and give all else the value that a new model of its architecture starts with."""
     _drop_adapters(network)
     torch.manual_seed(seed)
-    spread = network.config.initializer_range
-    for module in network.modules():
-        offloaded = {}
-        for name, weight in dict(module.named_parameters(recurse=False)).items():
-            if hasattr(weight, "quant_state"):
-                shape, device = (module.out_features, module.in_features), weight.device
-                fresh = torch.empty(shape, dtype=network.dtype, device=device).normal_(std=spread).cpu()
-                packed = type(weight)(fresh, requires_grad=False, quant_type="nf4", compress_statistics=False)
-                setattr(module, name, packed.to(device))
-            elif weight.is_meta:
-                offloaded[name] = _initialise(module, name, torch.empty_like(weight, device="cpu"), spread)
-            else:
-                _initialise(module, name, weight, spread)
+    with register_module_parameter_registration_hook(_without_storage):  # type: ignore[arg-type]
+        new = dict(type(network)(deepcopy(network.config)).named_modules())
+    torch.manual_seed(seed)
+    spread = getattr(network.config.get_text_config(), "initializer_range", None) or 0.02
+    for path, module in list(network.named_modules()):
+        if path not in new:  # a quantiser's own
+            continue
+        starts, offloaded = _own_weights(new[path]), {}
+        if hasattr(getattr(module, "weight", None), "quant_state"):
+            _draw_nf4(module, network.dtype, spread)
+            del starts["weight"]
+        elif not all(_fits(getattr(module, name, None), start) for name, start in starts.items()):
+            # It is quantised in a way that cannot be drawn, so it gives way to the plain module.
+            device = next(iter(module.state_dict().values()), network).device
+            network.set_submodule(path, module := deepcopy(new[path]).to(network.dtype).to_empty(device=device).eval())
+        for name, start in starts.items():
+            weight = getattr(module, name)
+            if weight.is_meta:
+                weight = offloaded[name] = torch.empty_like(weight, device="cpu")
+            # In place, since a GPU may have no room for a second embedding table.
+            weight.normal_(std=spread) if start.is_meta else weight.copy_(start)
         if offloaded:
             compat.replace_offloaded_weights(module, offloaded)
 
 
-def _initialise(module: nn.Module, name: str, weight: Tensor, spread: float) -> Tensor:
-    """In place, since a GPU may have no room for a second embedding table."""
-    if name == "bias":
-        return weight.zero_()
-    if weight.ndim == 1:  # a norm: Gemma's starts at 0, the others at 1
-        start: Any = type(module)(*weight.shape).weight
-        return weight.copy_(start)
-    return weight.normal_(std=spread)
+def _without_storage(module: nn.Module, name: str, weight: nn.Parameter | None) -> nn.Parameter | None:
+    """Leaves the matrices out of a model that is being built."""
+    linear = isinstance(module, nn.Linear | nn.Embedding | Conv1D) and name == "weight"
+    experts = "Experts" in type(module).__name__ and "bias" not in name
+    if weight is not None and not weight.is_meta and weight.ndim > 1 and (linear or experts):
+        return nn.Parameter(weight.to("meta"))
+    return None
+
+
+def _own_weights(module: nn.Module) -> dict[str, Tensor]:
+    """What a checkpoint holds of it. That includes some buffers, such as a router's learned bias."""
+    return {name: weight for name, weight in module.state_dict().items() if "." not in name}
+
+
+def _fits(weight: object, start: Tensor) -> bool:
+    if not isinstance(weight, Tensor) or weight.shape != start.shape:
+        return False
+    return not start.is_floating_point() or (weight.is_floating_point() and weight.itemsize > 1)
+
+
+def _draw_nf4(module: Any, dtype: torch.dtype, spread: float) -> None:
+    shape, device = (module.out_features, module.in_features), module.weight.device
+    fresh = torch.empty(shape, dtype=dtype, device=device).normal_(std=spread).cpu()
+    packed = type(module.weight)(fresh, requires_grad=False, quant_type="nf4", compress_statistics=False)
+    module.weight = packed.to(device)
 
 
 def _drop_adapters(module: nn.Module) -> None:

@@ -1,4 +1,4 @@
-"""One forward pass of a packed batch, through the library's own modules."""
+"""One pass through the network's own forward method."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,21 +14,24 @@ from listcount.engine.attention import PackedBatch
 
 @torch.inference_mode()
 def forward(network: Any, packed: PackedBatch) -> Tensor:
-    """The logits [read, vocabulary] at the positions that are read, and nowhere else."""
-    body = network.model
-    with packed_kernels(network):
-        hidden = body.embed_tokens(packed.tokens[None].to(input_device(network)))
-        rotary = body.rotary_emb(hidden, packed.positions[None].to(hidden.device))
-        for layer in body.layers:
-            hidden = layer(hidden, attention_mask=None, position_embeddings=rotary, packed=packed)
-        return unembed(network, hidden[0, packed.reads.to(hidden.device)])
+    """The logits [read, vocabulary] of a packed batch."""
+    tokens, positions = (row[None].to(input_device(network)) for row in (packed.tokens, packed.positions))
+    # The mask of ones keeps transformers from taking each jump in the positions for the start of a new text.
+    inputs = {"input_ids": tokens, "position_ids": positions, "attention_mask": torch.ones_like(tokens)}
+    with kernels(network), attention.through(network, packed), logits_only_at(network, packed.reads):
+        logits: Tensor = network(**inputs, use_cache=False).logits[0]
+    return logits
 
 
-def unembed(network: Any, hidden: Tensor) -> Tensor:
-    # Modules are called, never their weights: an offloaded weight is on the meta device.
-    logits: Tensor = network.lm_head(network.model.norm(hidden))
-    cap = getattr(network.config, "final_logit_softcapping", None)
-    return logits if cap is None else torch.tanh(logits / cap) * cap
+@contextmanager
+def logits_only_at(network: Any, tokens: Tensor | slice) -> Iterator[None]:
+    """Spares the unembedding the other tokens of each row. `logits_to_keep` may hide them from the blocks too."""
+
+    def select(module: Any, inputs: tuple[Tensor, ...]) -> Tensor:
+        return inputs[0][:, tokens if isinstance(tokens, slice) else tokens.to(inputs[0].device)]
+
+    with network.get_output_embeddings().register_forward_pre_hook(select):
+        yield
 
 
 def on_gpu(network: Any) -> bool:
@@ -42,10 +45,9 @@ def input_device(network: Any) -> torch.device:
 
 
 @contextmanager
-def packed_kernels(network: Any) -> Iterator[None]:
+def kernels(network: Any) -> Iterator[None]:
     onednn = network.device.type == "cpu" and network.dtype == torch.float32 and compat.has_onednn()
     with (
-        compat.attention_named(network, attention.NAME),
         # cuDNN attention plans anew for every shape, and no two batches have the same one.
         sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]),
         compat.OneDnnProducts() if onednn else nullcontext(),

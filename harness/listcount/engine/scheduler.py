@@ -19,7 +19,7 @@ NO_SLOTS = np.empty(0, dtype=np.int64)
 
 class Scheduler:
     def __init__(self, sequences: list[Sequence], limits: Limits, layers: int) -> None:
-        self.waiting = deque(sorted(sequences, key=lambda sequence: (_prompt_edit(sequence), sequence.prompt)))
+        self.waiting = deque(sorted(sequences, key=lambda sequence: (sequence.prompt_edit, sequence.prompt)))
         self.live: dict[Sequence, Slots] = {}
         self.drafter, self.layers = Drafter(), layers
         self.longest_prompt = max(len(sequence.prompt) for sequence in sequences)
@@ -103,14 +103,9 @@ class Scheduler:
             self.drafter.learn(sequence.tokens)
 
 
-def _prompt_edit(sequence: Sequence) -> str:
-    """The edit that reaches the prompt before its last token, if any."""
-    return sequence.edit.key if sequence.edit and sequence.edit.everywhere else ""
-
-
 def _shared(first: Sequence, second: Sequence) -> int:
     """How many leading tokens have the same keys and values. The last is each sequence's own: it is read and edited."""
-    if _prompt_edit(first) != _prompt_edit(second):
+    if first.prompt_edit != second.prompt_edit:
         return 0
     most = min(len(first.prompt), len(second.prompt)) - 1
     if first.prompt == second.prompt:

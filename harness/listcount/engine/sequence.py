@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class Sequence:
-    """One prompt's reply, a token at a time. Both decoding paths stop by this rule."""
+    """One prompt's reply, a token at a time. Every decoding path stops by this rule."""
 
     chat_format: "ChatFormat"
     index: int
@@ -49,6 +49,11 @@ class Sequence:
     def position(self) -> int | None:
         """The answer position, as the token that it predicts: the first, or after reasoning the integer's."""
         return self.answer_at if self.reading.reasoned else 0
+
+    @property
+    def prompt_edit(self) -> str:
+        """The edit that reaches the prompt before its last token, if any."""
+        return self.edit.key if self.edit and self.edit.everywhere else ""
 
     @property
     def budgets(self) -> list[str]:

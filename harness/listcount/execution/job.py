@@ -28,6 +28,7 @@ class Job(BaseModel):
     model: Model
     weights: Weights | None = None  # None for a served model
     tokenizer: Path | None = None  # its folder, if not that of the weights
+    adapter: Weights | None = None  # if it is kept apart from them
     memory: float = 0  # the bytes that its weights take
     variant: Variant
     store: Path

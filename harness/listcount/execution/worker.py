@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from listcount.backends.backend import Backend
-from listcount.backends.checkpoints import in_folder
+from listcount.backends.checkpoints import content_id, in_folder
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.job import Job, JobFailed
 from listcount.execution.steps import run_steps
@@ -43,12 +43,14 @@ def work(job: Job, send: Callable[..., None]) -> None:
 
     assert job.variant.precision
     with enough_memory():
-        loaded = load(weights.folder, job.model, job.variant.precision, job.tokenizer)
+        adapter = job.adapter.folder if job.adapter else None
+        loaded = load(weights.folder, job.model, job.variant.precision, job.tokenizer, adapter)
         engine = Engine(*loaded, job.model, job.study.protocol)
-        if weights.is_local and in_folder(weights.source).id != weights.id:
-            raise Unavailable(f"the files in {weights.folder} changed during this run. Run again.")
-        if engine.no_internals:
-            send("note", f"using plain generate: {engine.no_internals}")
+        for part in filter(None, (weights, job.adapter)):
+            if part.is_local and in_folder(part.source).id != part.id:
+                raise Unavailable(f"the files in {part.folder} changed during this run. Run again.")
+        if engine.fallback:
+            send("note", f"using {engine.path}: {engine.fallback}")
         return run_experiments(engine, job, send)
 
 
@@ -86,6 +88,7 @@ def add_manifest(facts: dict[str, Any], store: ModelStore, job: Job) -> None:
     model, own = job.model, facts.get("quantisation")
     variant = job.variant.model_copy(update={"precision": own}) if own else job.variant
     origin = {"name": job.name, "source": model.source, "revision": model.revision, "tokenizer": model.tokenizer}
+    origin |= {"adapter": model.adapter, "adapter_id": content_id(job.adapter.files) if job.adapter else None}
     origin["endpoint"] = model.endpoint and public_url(model.endpoint)
     manifest = Manifest.model_validate(facts | origin | {"variant": variant, "prequantised": bool(own)})
     for earlier in store.manifests():

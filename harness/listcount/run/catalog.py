@@ -75,6 +75,9 @@ class StoredModel:
             chat=variant.chat,
             reasoning=variant.reasoning,
             tokenizer=made.tokenizer,
+            adapter=made.adapter,
+            template_args=variant.template_args,
+            system=variant.system,
             trust_remote_code=variant.remote_code,
             endpoint=made.endpoint,
         )

@@ -38,6 +38,9 @@ def _of_any_model(name: str, model: Model, made: Manifest) -> Iterator[str]:
     if migration.is_old(made):
         flaw = migration.flaw(made) or "could misread a reply"
         yield f"The evidence of {name} is from release 0.1, which {flaw}. A run that can compute redoes what it must."
+    if model.prompting:
+        unknown = " Whether its server applied that is not known." * bool(made.served)
+        yield f"{name} was prompted with {model.prompting}.{unknown}"
     if made.plain_prompt and model.chat:
         yield f"{name} has no chat template, so it got the plain prompt of a base model."
     if name not in CHECKPOINTS and (made.prequantised or model.precision):
@@ -58,6 +61,8 @@ def _mismatch(name: str, made: Manifest) -> str | None:
     parameters = made.served.parameters if made.served else made.parameters
     if parameters and not math.isclose(parameters / 1e9, paper.billions, rel_tol=SIZE_TOLERANCE):
         return f"it has {parameters / 1e9:.3g} billion parameters, not {paper.billions}"
+    if made.variant.template_args or made.variant.system is not None:
+        return "it is prompted in another way"
     if made.served:
         return _served_mismatch(name, made.served)
     if made.architecture != architecture or made.layers not in (0, layers):

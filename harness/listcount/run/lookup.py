@@ -4,9 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from listcount.backends import hub
-from listcount.backends.checkpoints import Source, in_folder
+from listcount.backends.checkpoints import Source, Weights, in_folder
 from listcount.backends.machine import GB, memory_needed, this_machine
-from listcount.errors import Unavailable
+from listcount.errors import Broken, Unavailable
 from listcount.experiments.experiment import Study
 from listcount.model import Model
 from listcount.secrets import public_url
@@ -26,10 +26,23 @@ def source_of(model: Model) -> Source:
     return Source(model.source, model.revision, model.trust_remote_code)
 
 
+def base_of(adapter: Weights) -> Source:
+    """The model that an adapter was trained on. A relative folder may lie beside it."""
+    config, name = hub.settings(adapter, "adapter_config.json"), adapter.source.name
+    base = config.get("base_model_name_or_path")
+    advice = f'Write a fixture: Model("BASE", adapter="{name}").'
+    if not base or not isinstance(base, str):
+        raise Broken(f"the adapter {name} names no base model. {advice}")
+    folder = next((path for path in (Path(base), adapter.folder.parent / base) if path.is_dir()), None)
+    if not folder and (Path(base).is_absolute() or base.startswith(".")):
+        raise Unavailable(f"the base model of the adapter {name}, {base}, is not here. {advice}")
+    return Source(str(folder.resolve()) if folder else base, config.get("revision") or "main", adapter.source.own_code)
+
+
 def names(manifest: Manifest, model: Model) -> bool:
     """Whether a manifest was written for this source and revision."""
     endpoint = model.endpoint and public_url(model.endpoint)
-    same = (manifest.source, manifest.endpoint) == (model.source, endpoint)
+    same = (manifest.source, manifest.adapter, manifest.endpoint) == (model.source, model.adapter, endpoint)
     same &= manifest.tokenizer == model.tokenizer or migration.is_old(manifest)
     return same and model.revision in (manifest.revision, manifest.variant.weights)
 

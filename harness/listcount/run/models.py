@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from listcount.backends.checkpoints import GGUF, Source, matching, serve_gguf
 from listcount.declare import model_fixtures_in
 from listcount.errors import InputError, suggest
 from listcount.model import Model
@@ -33,13 +34,22 @@ def described(name: str, fixture: Callable[..., object]) -> Model:
         raise InputError(f"The model fixture {name} must return a Model.")
     if model.endpoint:
         return model
-    return replace(model, source=located(model.source), tokenizer=model.tokenizer and located(model.tokenizer))
+    source = Source.named(located(model.source))
+    if "main" not in (source.revision, model.revision) and source.revision != model.revision:
+        raise InputError(f"The model fixture {name} names two revisions: {source.revision} and {model.revision}.")
+    return replace(
+        model,
+        source=source.name,
+        revision=model.revision if source.revision == "main" else source.revision,
+        tokenizer=model.tokenizer and located(model.tokenizer),
+        adapter=model.adapter and located(model.adapter),
+    )
 
 
 def located(source: str) -> str:
     """A folder as an absolute path, even if it is gone; a Hub id as it is."""
     path = Path(source).expanduser()
-    return str(path.resolve()) if path.is_dir() or source.startswith((".", "~")) else source
+    return str(path.resolve()) if path.exists() or source.startswith((".", "~")) else source
 
 
 @dataclass
@@ -67,12 +77,16 @@ class Chooser:
         source = gone if (gone := str(Path(source).resolve())) in sources else source  # a folder that has been deleted
         for name, model in self.models.items():
             same = source == model.source or (HUB_ID.fullmatch(source) and source.lower() == model.source.lower())
-            if same and not model.endpoint:
+            if same and not (model.endpoint or model.adapter or model.prompting):
                 return [name]
         name = word.rstrip("/")
         # A store may be anyone's, so the code and the server that it names are never trusted in a run that computes.
         if name in self.stored and not self.compute and not Path(source).is_dir():
             self.models[name] = self.stored[name].model
+        elif matching([word], GGUF) and not Path(source).is_dir() and (Path(source).is_file() or word.count("/") != 1):
+            raise InputError(f"{where}: {serve_gguf(source, '-m')}")
+        elif (pinned := Source.named(source)).name != source:
+            self.models[name] = Model(pinned.name, revision=pinned.revision)
         elif Path(source).is_dir() or HUB_ID.fullmatch(source) or source in sources:
             self.models[name] = Model(source)
         else:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import fill, indent
 
-from listcount.backends import hub
+from listcount.architectures import Lacks, depth, foreseen_lacks, not_packed, saved_quantisation
 from listcount.backends.machine import GB, memory_needed
 from listcount.experiments.corpora import obstacle
 from listcount.experiments.registry import experiments_of, ruled_out
@@ -26,9 +26,11 @@ def describe(
         if name in providers:
             yield from _model(providers[name], statuses[name])
     subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
+    lacks = {name: _lacks(provider) for name, provider in providers.items()}
     for case in cases:
         if not case.undefined:
-            subjects[_need(settings, store, case, statuses), case.id].append(case.subject)
+            refusals = filter(None, (ruled_out(case.experiments, lacks.get(name, {})) for name in case.models))
+            subjects[next(refusals, None) or _need(settings, store, case, statuses), case.id].append(case.subject)
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (need, claim), names in subjects.items():
         groups[need, "" if need == LACKING else f" for {', '.join(names)}"].append(claim)
@@ -39,14 +41,15 @@ def describe(
 
 
 def _model(provider: Provider, status: ModelStatus | None) -> Iterator[str]:
-    model, weights = provider.model, provider.weights
+    model = provider.model
     yield f"{provider.name} ({model.source})"
     if status and not status.problem:
         yield "  Its evidence is stored: nothing to download, and 0 prompts to run."
         return
     if not model.endpoint:
         yield from _cost(provider)
-    prompts, further = _work(provider, (weights and hub.layers(weights)) or MOST_LAYERS)
+    yield f"  gets:     {_gets(provider)}"
+    prompts, further = _work(provider, depth(provider.config) or MOST_LAYERS)
     yield f"  to run:   at most {prompts:,} prompts, and at most {further:,} reruns for interventions and controls"
     if provider.old_stores:
         yield "  Release 0.1 stored evidence of it. Only what that release may have got wrong is run again."
@@ -54,21 +57,45 @@ def _model(provider: Provider, status: ModelStatus | None) -> Iterator[str]:
         yield f"  It cannot be run here: {status.problem}"
 
 
+def _lacks(provider: Provider) -> Lacks:
+    """What was found at load, or failing that what its config foretells."""
+    examined = any(manifest.anatomy for manifest in provider.model_store.manifests())
+    return provider.lacks() or ({} if examined else foreseen_lacks(provider.config))
+
+
+def _gets(provider: Provider) -> str:
+    lacks, config = _lacks(provider), provider.config
+    if "residuals" in lacks:
+        return f"answers alone, since {lacks['residuals']}"
+    if lacks:
+        return f"answers and probes, but no lens, block split or interventions, since {lacks['writes']}"
+    if not config:
+        return "not known without its config"
+    why = not_packed(config, provider.model.trust_remote_code and "auto_map" in config)
+    everything = "answers, probes, the lens, the block split and interventions"
+    if why:
+        return f"{everything}, if their check at load passes, on the slower hooked path ({why})"
+    return f"{everything}, on the packed path"
+
+
 def _cost(provider: Provider) -> Iterator[str]:
     """From the Hub or the folder; failing that, from the fixture."""
     model, weights = provider.model, provider.weights
     parameters = weights.parameters if weights else (model.billions or 0) * 1e9
     precision = model.precision or (provider.executor.precision if weights else "bf16")
-    download, memory = weights.download_bytes if weights else 2 * parameters, memory_needed(parameters, precision)
+    download = provider.download_bytes if weights else 2 * parameters
+    memory = memory_needed(*provider.footprint) if weights else memory_needed(parameters, precision)
+    form = "as it was saved, quantised" if saved_quantisation(provider.config) else f"in {precision}"
     gated = "; gated, so accept it and set HF_TOKEN" if model.gated or (weights and weights.gated) else ""
     yield f"  download: {download / GB:.1f} GB" if parameters else "  download: not known"
-    yield f"  memory:   {memory / GB:.1f} GB in {precision}" if parameters else "  memory:   not known"
+    yield f"  memory:   {memory / GB:.1f} GB {form}" if parameters else "  memory:   not known"
     yield f"  licence:  {(weights and weights.licence) or 'not known here'}{gated}"
 
 
 def _work(provider: Provider, layers: int) -> tuple[int, int]:
     """The prompts with no stored answer, and a bound on the work that depends on their answers."""
-    study, missing = provider.study, provider.missing()
+    study, lacks = provider.study, _lacks(provider)
+    missing = [name for name in provider.missing() if not ruled_out([name], lacks)]
     store, prompts, further = provider.model_store.under(study.settings, strict=True), set(), 0
     for experiment in map(experiments_of(study).__getitem__, missing):
         if (bound := experiment.max_work(study, layers)) is None:
@@ -84,8 +111,6 @@ def _work(provider: Provider, layers: int) -> tuple[int, int]:
 def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> str:
     """What stands between this run and a verdict."""
     for status in filter(None, map(statuses.get, case.models)):
-        if why := ruled_out(case.experiments, status.lacks):
-            return why
         if status.problem and {*case.experiments} - {*status.done}:
             return LACKING
     for name in case.corpora:

@@ -2,20 +2,22 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from listcount.architectures import CAPABILITIES, Lacks, not_covered
+from listcount.architectures import ANATOMY, Config, Lacks, saved_quantisation
 from listcount.backends import hub
-from listcount.backends.checkpoints import Source, Weights, content_id, in_folder, old_id
+from listcount.backends.checkpoints import GGUF, Source, Weights, content_id, in_folder, matching, old_id, serve_gguf
 from listcount.backends.machine import memory_needed
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
 from listcount.experiments.experiment import Study
 from listcount.experiments.needs import Needs
-from listcount.model import Model
-from listcount.run.lookup import distinct, names, source_of, what_it_takes
+from listcount.model import Model, Precision
+from listcount.run.lookup import base_of, distinct, names, source_of, what_it_takes
 from listcount.run.status import ModelStatus
 from listcount.store import migration
 from listcount.store.records import Manifest, Variant
@@ -36,6 +38,7 @@ class Provider:
     executor: Executor
     weights: Weights | None = None
     tokenizer: Weights | None = None  # if it comes from another checkpoint
+    adapter: Weights | None = None  # if it is kept apart from the weights
     variant: Variant | None = None
     store_name: str = "none"
     old_stores: list[str] = field(default_factory=list)  # of release 0.1, still to be reviewed
@@ -70,7 +73,19 @@ class Provider:
 
     @property
     def checkpoints(self) -> list[Weights]:
-        return [weights for weights in (self.weights, self.tokenizer) if weights]
+        return [weights for weights in (self.weights, self.tokenizer, self.adapter) if weights]
+
+    @cached_property
+    def config(self) -> Config:
+        return hub.settings(self.weights) if self.weights else {}
+
+    @property
+    def footprint(self) -> tuple[float, Precision]:
+        """As a count of weights in some precision. A checkpoint that was saved quantised takes what its files do."""
+        assert self.weights
+        if saved_quantisation(self.config):
+            return self.weights.size / 2, "bf16"
+        return self.weights.parameters, self.model.precision or self.executor.precision
 
     @property
     def download_bytes(self) -> int:
@@ -85,13 +100,15 @@ class Provider:
     def job(self, experiments: list[str]) -> Job:
         """With no experiments, it only tries the tokenizer and reviews old evidence."""
         assert self.variant
-        precision = self.weights and (self.model.precision or self.executor.precision)
+        # An adapter that was saved with a tokenizer was trained with it, and maybe with its own chat template.
+        trained_with = self.adapter if self.adapter and "tokenizer_config.json" in self.adapter.files else None
         return Job(
             name=self.name,
             model=self.model,
             weights=self.weights,
-            tokenizer=self.tokenizer.folder if self.tokenizer else None,
-            memory=memory_needed(self.weights.parameters, precision) if self.weights and precision else 0,
+            tokenizer=source.folder if (source := self.tokenizer or trained_with) else None,
+            adapter=self.adapter,
+            memory=memory_needed(*self.footprint) if self.weights else 0,
             variant=self.variant,
             store=self.store.root,
             store_name=self.store_name,
@@ -104,27 +121,49 @@ class Provider:
     def _identify(self) -> None:
         model = self.model
         try:
-            self.weights = self._locate(source_of(model))
-            if self.weights and model.tokenizer:
-                self.tokenizer = self._locate(Source(model.tokenizer, "main", model.trust_remote_code, True))
+            named = self._locate_parts()
         except Broken:
             raise
         except Unavailable:
             if model.billions:  # of two obstacles, name the one that no token or network removes
                 self.executor.check_fit(model.billions * 1e9, model.precision)
             raise
-        if not self.weights or (model.tokenizer and not self.tokenizer):
+        if (
+            not named
+            or not self.weights
+            or (model.tokenizer and not self.tokenizer)
+            or (model.adapter and not self.adapter)
+        ):
             raise Unavailable(what_it_takes(self.name, model))
-        hub_id = {} if self.weights.is_local else {"repository": model.source.lower()}  # a folder may move
+        hub_id = {} if self.weights.is_local else {"repository": self.weights.source.name.lower()}  # a folder may move
         content = content_id(hub_id, *(weights.files for weights in self.checkpoints))
         precision = model.precision or (None if self.reach == "store" else self.executor.precision)
-        self.variant = Variant.of(model, self.weights.id, content, precision, self.study.protocol.decoding)
+        self.variant = Variant.of(model, named.id, content, precision, self.study.protocol.decoding)
         if self.reach == "store":  # even when nothing may be run, an edited folder is another model
             raise Unavailable(what_it_takes(self.name, model))
+
+    def _locate_parts(self) -> Weights | None:
+        """Finds the weights, adapter and tokenizer, and gives the one that is the model's source."""
+        model, own_code = self.model, self.model.trust_remote_code
+        self.adapter = self._locate(Source.named(model.adapter, own_code)) if model.adapter else None
+        if self.adapter and not self.adapter.is_adapter:
+            raise Broken(f"{model.adapter} is no adapter: it needs adapter_config.json and adapter_model.* alone.")
+        named = weights = self._locate(source_of(model))
+        if named and named.is_adapter and not model.adapter:
+            self.adapter = named
+            weights = self._locate(base_of(named))
+        if weights and self.adapter and weights.has_adapter:
+            raise Broken(f"{weights.source.name} has an adapter already, and only one can be applied.")
+        self.weights = weights
+        if weights and model.tokenizer:
+            self.tokenizer = self._locate(Source.named(model.tokenizer, own_code, tokenizer_only=True))
+        return named
 
     def _locate(self, source: Source) -> Weights | None:
         if Path(source.name).is_dir():
             return in_folder(source)
+        if Path(source.name).is_file() and matching([source.name], GGUF):
+            raise Broken(serve_gguf(source.name, "-m"))
         if Path(source.name).is_absolute():
             raise Unavailable(f"the folder {source.name} does not exist.")
         if self.reach != "hub":
@@ -141,7 +180,7 @@ class Provider:
         assert self.variant
         if not migration.is_old(manifest):
             return manifest.variant.content == self.variant.content
-        if not (weights := self.weights) or weights.has_adapter:  # release 0.1 may have left the adapter out
+        if not (weights := self.weights) or weights.has_adapter or self.adapter:  # release 0.1 may have left it out
             return False
         if not weights.is_local and manifest.source == self.model.source and manifest.variant.weights != weights.id:
             then = hub.cached(replace(weights.source, revision=manifest.variant.weights))
@@ -162,12 +201,13 @@ class Provider:
         manifests, model = self.model_store.manifests(), self.model
         if self.weights and not any(names(manifest, model) for manifest in manifests):
             name = {"source": model.source, "revision": model.revision, "tokenizer": model.tokenizer}
+            name["adapter"] = model.adapter
             with suppress(OSError):  # a store may be read-only
                 self.model_store.add("manifests", [made.model_dump(mode="json") | name for made in manifests[:1]])
 
     def _check_runnable(self, promised: int) -> None:
         if self.weights:
-            self.executor.check_fit(self.weights.parameters, self.model.precision)
+            self.executor.check_fit(*self.footprint)
             if self.download_bytes:
                 hub.check_disk(self.download_bytes, promised)
 
@@ -179,9 +219,9 @@ class Provider:
             made = manifest.variant
             usual = made.precision if made.precision in ("fp32", "bf16") else None
             wanted = Variant.of(model, "", "", model.precision or usual, self.study.protocol.decoding)
-            if manifest.answers_as(wanted) and (
-                self._is_of_these_weights(manifest) if known else names(manifest, model)
-            ):
+            same = self._is_of_these_weights(manifest) if known else names(manifest, model)
+            edited = self.adapter and content_id(self.adapter.files) != manifest.adapter_id
+            if same and not edited and manifest.answers_as(wanted):
                 found[name] = manifest
         found = distinct(found, self.study)
         if len(found) > 1:
@@ -203,11 +243,12 @@ class Provider:
         return self.needs.missing(self.model_store, self.study, self.lacks())
 
     def lacks(self) -> Lacks:
-        """A refusal is worked out again from the stored facts, so it lasts no longer than its cause."""
-        manifests = self.model_store.manifests()
-        reasons = (not_covered(made.architecture, made.rotary, made.variant.remote_code) for made in manifests)
-        why = next(filter(None, reasons), None) if all(made.fallback for made in manifests) else None
-        return dict.fromkeys(CAPABILITIES, why) if why else {}
+        """What the model was found to lack. A run that can compute looks again once a library has changed."""
+        found = [made for made in self.model_store.manifests() if made.anatomy == ANATOMY]
+        if self.weights and self.reach != "store" and any(made.lacks for made in found):
+            found = [made for made in found if made.versions["transformers"] == version("transformers")]
+        lacked = [made.lacks for made in found] or [{}]
+        return {what: why for what, why in lacked[0].items() if all(what in lacks for lacks in lacked)}
 
     def failed(self, failure: Exception) -> ModelStatus:
         """What is stored can still be judged, but the run has not done what it was asked."""

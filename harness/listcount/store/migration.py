@@ -18,7 +18,10 @@ def is_old(manifest: Manifest) -> bool:
 
 def without_superseded(manifests: dict[str, Manifest]) -> dict[str, Manifest]:
     """By folder, less the old folders whose evidence a later run has carried over or redone."""
-    redone = {(made.source, made.variant.precision) for made in manifests.values() if not is_old(made)}
+    as_then = [
+        made for made in manifests.values() if not (made.variant.template_args or made.variant.system or made.adapter)
+    ]
+    redone = {(made.source, made.variant.precision) for made in as_then if not is_old(made)}
     return {
         folder: made
         for folder, made in manifests.items()

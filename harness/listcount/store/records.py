@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from listcount.architectures import Lacks
 from listcount.model import Model
 from listcount.protocol.parsing import STOP_RULE, Markers
 from listcount.protocol.schema import Decoding
@@ -70,6 +71,8 @@ class Manifest(BaseModel, frozen=True):
     source: str
     revision: str
     tokenizer: str | None = None  # if it comes from another checkpoint
+    adapter: str | None = None  # likewise
+    adapter_id: str | None = None  # the hash of the files of an adapter that is kept apart from its base
     endpoint: str | None = None  # without any secret in its path
     served: Served | None = None
     architecture: str
@@ -77,7 +80,9 @@ class Manifest(BaseModel, frozen=True):
     prequantised: bool = False  # then `variant.precision` is the checkpoint's own, whatever was asked for
     adapted: bool = False
     rotary: str = "default"
-    fallback: str | None  # why the fast path was not used
+    fallback: str | None  # why the packed path was not used
+    lacks: Lacks = {}
+    anatomy: int = 0  # architectures.ANATOMY when `lacks` was found; 0 if it was not
     layers: int = 0
     post_norm: bool = False
     own_settings: dict[str, Any] = {}  # the penalties that the checkpoint ships, which the suite leaves off

@@ -111,7 +111,8 @@ class ModelStore:
 
     @property
     def layers(self) -> int:
-        return max(manifest.layers for manifest in self.manifests())
+        """The blocks that were found, where an earlier release took the config's word."""
+        return max((bool(made.anatomy and made.layers), made.layers) for made in self.manifests())[1]
 
     def _intact(self, path: Path) -> bool:
         good = files.intact(path)
