@@ -12,12 +12,13 @@ from listcount.declare import Claim, claims_in
 from listcount.errors import InputError
 from listcount.model import Model, Precision
 from listcount.paths import import_file
-from listcount.report import figures, files, markdown, page, terminal
+from listcount.report import commands, figures, files, markdown, page, terminal
 from listcount.run.catalog import EvidenceStore
 from listcount.run.models import described
 from listcount.run.results import Results
 from listcount.run.session import Session
 from listcount.run.settings import Options, parse_size, resolve, shipped_claims
+from listcount.secrets import public_url
 from listcount.verdicts.result import Case
 
 Named = str | Path | Model | Callable[[], Model]
@@ -42,15 +43,14 @@ class Replication:
 
     def _page(self, out: Path) -> str:
         body = page.render(self._results, figures.save(self._results, out / "figures"))
-        return (
-            f'<!doctype html><meta charset="utf-8"><title>listcount</title><body style="font-family:sans-serif">{body}'
-        )
+        head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{page.TITLE}</title>'
+        return f"{head}<body><h1>{page.TITLE}</h1>{body}"
 
     def _repr_html_(self) -> str:
         with tempfile.TemporaryDirectory() as scratch:  # in a frame, the page's styles leave the notebook's alone
             # A frame takes the notebook's address for its own, so links within the page need another base.
             shown = html.escape(f'{self._page(Path(scratch))}<base href="about:srcdoc">')
-        return f'<iframe srcdoc="{shown}" style="width:100%;height:640px;border:0;background:white"></iframe>'
+        return f'<iframe srcdoc="{shown}" style="width:100%;height:640px;border:0"></iframe>'
 
     def __repr__(self) -> str:
         return "\n".join(line for line, _ in terminal.summary(self._results))
@@ -69,6 +69,7 @@ def replicate(
     endpoint: str | None = None,
     compute: bool = True,
     extend: bool = False,
+    robustness: bool = False,
     corpora: bool = False,
     delete_weights: bool = False,
 ) -> Replication:
@@ -90,10 +91,11 @@ def replicate(
         endpoint=endpoint,
         compute=compute,
         extend=extend,
+        robustness=robustness,
         corpora=corpora,
         delete_weights=delete_weights,
     )
-    own_files = [claims] if isinstance(claims, str | Path) else claims
+    own_files = [str(file) for file in ([claims] if isinstance(claims, str | Path) else claims)]
     own = [claim for file in own_files for claim in claims_in(import_file(Path(file).expanduser().resolve()))]
     with tempfile.TemporaryDirectory() as scratch:
         session = Session(resolve(options, defined, Path(scratch)))
@@ -103,7 +105,20 @@ def replicate(
         session.require(case for _, case in cases)
         session.compute(lambda line: print(line, file=sys.stderr))
         rows = [session.judge(claim, case) for claim, case in cases]
-        command = f"listcount.replicate({session.settings.chosen}, size={session.study.size}, select={select!r})"
+        given: dict[str, Any] = {
+            "size": "auto" if options.auto else session.study.size,
+            "select": select,
+            "claims": own_files,
+            "precision": precision,
+        }
+        given |= {
+            "evidence": str(evidence) != ".evidence" and str(evidence),
+            "endpoint": endpoint and public_url(endpoint),
+        }
+        given |= {"thresholds": thresholds and str(thresholds), "protocol": options.protocol}
+        given |= {"extend": extend, "robustness": robustness, "corpora": corpora, "delete_weights": delete_weights}
+        arguments = {name: value for name, value in given.items() if value} | ({} if compute else {"compute": False})
+        command = commands.python_call(session.settings.chosen, arguments)
         return Replication(session.results(rows, command, [f"select={select!r}"] if select else []))
 
 

@@ -1,109 +1,128 @@
-"""The report's files, in a real browser where that matters, on SYNTHETIC stores."""
+"""The report's files and sentences, on SYNTHETIC stores. test_page.py has what needs a browser."""
 
 import json
-import shutil
-from xml.etree import ElementTree
+from dataclasses import replace
 
 import planted
 import pytest
-from playwright.sync_api import sync_playwright
-from simulation.panel import PANEL
-from simulation.variants import VARIANTS
-from simulation.writing import write_panel
+from simulation.claims import CLAIMS
 
-from listcount import Model
+import listcount
 from listcount.experiments.experiment import Study
+from listcount.protocol.schema import Asks
+from listcount.report import commands, markdown, page, profile, replies, terminal
 from listcount.report.markdown import text
+from listcount.run import glossary
+from listcount.verdicts.result import Robustness
 
-HOSTILE = '</script><img src="https://example.invalid/x" onerror="console.error(1)"><script>console.error(2)</script>'
-
-
-@pytest.fixture
-def browse():
-    """Opens a report from disk. Afterwards, it must have logged no error and fetched nothing."""
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
-    faults = []
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page(offline=True)
-        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.endswith("/report.html") or faults.append(sent.url[:99]))
-
-        def browse(outcome):
-            page.goto((outcome.out / "report.html").as_uri())
-            return page
-
-        yield browse
-    assert faults == []
+ERROR_MODES = "test_error_modes and not audit"
 
 
-def test_the_whole_panel_in_a_browser(suite, browse):
-    changed = VARIANTS["late_overwrite"][0].panel() | VARIANTS["audit_probe_beats_untrained"][0].panel()
-    write_panel(suite.evidence, 20, PANEL | changed)
-    suite.environment["GITHUB_STEP_SUMMARY"] = str(job := suite.folder / "job.md")
-    job.write_text("An earlier step.\n")
-    outcome = suite("--no-compute", claims=["claims/"])
-    assert (suite.out / "report.html").stat().st_size < 10e6
-    page = browse(outcome)
-    assert "1 contradicted" in page.locator(".tally").first.inner_text()
-    assert "right digit leads the wrong one" in page.locator("#findings").inner_text()
-    assert page.locator(".grid.paper").bounding_box()["y"] < page.viewport_size["height"]
-    assert page.locator("#grid a[title^=modes_differ]").count() == 1
-    assert page.locator("#grid a").count() == len(outcome.rows)
-
-    flagged = page.locator("#grid a[title^='probe_recovers_count[llama_70b]']")
-    assert flagged.inner_text() == "✓ ⚑"
-    assert page.locator(".evidence:visible").count() == 0
-    flagged.click()
-    opened = page.locator(".evidence:visible")
-    for part in ("0.92 to 0.98", "520", "audit_probe_beats_untrained", "hold an integer", "Probe details", "Items: ["):
-        assert part in opened.inner_text()
-    assert opened.locator("svg .paper").count() == 2
-    opened.get_by_text("close").click()
-    assert opened.count() == 0
-
-    files = {file.name for file in (suite.out / "figures").iterdir() if ElementTree.parse(file)}
-    assert {
-        "accuracy-qwen_32b.svg",
-        "answers-olmo_32b.svg",
-        "forest-error_modes.svg",
-        "lens-qwen_32b.svg",
-    } - files == set()
-    assert page.evaluate("[...document.querySelectorAll('.figure')].filter(one => one.naturalWidth).length") == len(
-        files
-    )
-    summary = (suite.out / "summary.md").read_text(encoding="utf-8")
-    assert job.read_text(encoding="utf-8") == f"An earlier step.\n{summary}"
-    assert "| late_overwrite |  | ✗ |" in summary
-    assert "SYNTHETIC" in summary
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Of one checkpoint of the paper's, and of some models of a user's."""
+    store = tmp_path_factory.mktemp("evidence")
+    planted.store(store, {"qwen_14b": planted.parity})
+    own = {f"lab/{its.__name__}": its for its in (planted.parity, planted.collapse, planted.perfect)}
+    for name, behaviour in (own | {"lab/mute": lambda prompt, draw: None}).items():
+        answers = planted.records(behaviour, Study(planted.PROTOCOL, 20).lattice)
+        planted.synthetic_store(store, listcount.Model(name), name).add("answers", list(answers))
+    models = ["qwen_14b", *own, "lab/mute"]
+    return listcount.replicate(models, select=ERROR_MODES, evidence=store, compute=False)._results
 
 
-def test_names_and_outputs_stay_text(suite, browse):
-    name = HOSTILE.replace(",", "")
-    model_store = planted.synthetic_store(suite.evidence, Model(name), "synthetic", device=HOSTILE)
-    lattice = Study(planted.PROTOCOL, 20).lattice
-    model_store.add("answers", [record | {"text": HOSTILE} for record in planted.records(planted.parity, lattice)])
-    page = browse(suite("--no-compute", f"--models={name}", "-n", "2"))
-    assert name in page.locator(".grid thead").inner_text()
-    page.locator("#grid a[title^=parity_drop]").click()
-    assert page.locator(".evidence:visible pre").first.inner_text() == HOSTILE
-    page.get_by_text("Show all details").dispatch_event("click")
-    assert page.locator("img[onerror]").count() == 0
-    assert "<img" not in (suite.out / "summary.md").read_text(encoding="utf-8").replace("\\<", "")
-    assert all(ElementTree.parse(file) for file in (suite.out / "figures").iterdir())
+def test_every_shipped_claim_measure_and_ask_has_plain_words():
+    entries = glossary.entries()
+    assert {claim: {*entry} for claim, entry in entries["claims"].items()} == {
+        claim.id: {"title", *claim.measures} for claim in CLAIMS.values()
+    }
+    for claim in CLAIMS.values():
+        for term in (glossary.measure(claim.id, name) for name in claim.measures):
+            assert term.definition.endswith("."), claim.id
+            assert len(term.sides) in (0, 2), claim.id
+    assert {*entries["classes"]} == {*planted.THRESHOLDS.rules.modes.margins(planted.generations(planted.low))}
+    assert {*Asks.model_fields} <= {*entries["asks"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "heading", "words"),
+    [
+        ("lab/parity", "Most like", "qwen_32b, as the paper describes"),
+        ("lab/parity", "Class of error", "Odd-to-even drop: long lists"),
+        ("lab/collapse", "Most like", "gemma_9b, as the paper describes"),
+        ("lab/collapse", "How it errs", "Of its 500 wrong answers, 80% are too low, and the commonest is 11 (100%)"),
+        ("lab/perfect", "How it errs", "It gave no wrong integer."),
+        ("lab/perfect", "Most like", "None of the paper's models"),
+        ("lab/mute", "Why", "0% of its turns hold an integer"),
+        ("lab/mute", "Not tested", "8 need readable replies"),
+    ],
+)
+def test_a_profile(results, name, heading, words):
+    assert words in profile.Profile(results.models[name], results).facts[heading]
+
+
+def test_the_terminal_keeps_causes_and_cautions_without_its_rows(results):
+    brief, verbose = ("\n".join(line for line, _ in terminal.summary(results, flag)) for flag in (False, True))
+    for words in ("SYNTHETIC", "lab/mute cannot be judged: 0% of its turns", "lab/perfect counts 100%"):
+        assert words in brief
+    for words in ("fixed_answer_collapse", "Extensions: "):
+        assert words in verbose
+        assert words not in brief
+
+
+def test_robustness_is_told_in_every_form(results, tmp_path):
+    verdicts = {"small pools": "contradicted", "another seed": "holds"}
+    varied = Robustness(same=1, of=2, differs_under=["small pools"], verdicts=verdicts, not_run=["no template"])
+    rows = [row.model_copy(update={"robustness": None if row.skipped else varied}) for row in results.rows]
+    results = replace(results, rows=rows)
+    markdown.write(results, tmp_path / "summary.md", None)
+    printed = " ".join(line.strip() for line, _ in terminal.summary(results, verbose=True))
+    for form in (page.render(results, []), (tmp_path / "summary.md").read_text("utf-8").replace("\\", ""), printed):
+        assert "It is fragile: a verdict changes under small pools." in form
+        assert "stands in 1 of 2 variations. It changes under small pools (contradicted)." in form
+        assert "Evidence is lacking for no template." in form
+
+
+def test_with_little_room_the_counts_are_exact_and_every_length_has_replies(results):
+    data = json.loads(written := replies.data(results, room=100_000))
+    assert len(written) < 110_000
+    for its in data["sets"]:
+        assert sum(cell[3] for cell in its["cells"]) == 1300
+        assert {cell[1] for cell in its["cells"] if cell[4:]} == {*range(3, 16)}
+        assert sum(len(cell[4:]) for cell in its["cells"]) < 1300
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (
+            "pytest claims/ -n 4 -p lab --models a,b --size=4 -k gap --no-compute --baseline=old.json '--out=my out'",
+            "pytest claims/ -n 4 -p lab --models=qwen_14b --size=57 '--out=my out/parity_drop' -k 'test_parity_drop['",
+        ),
+        (
+            "listcount.replicate(['a'], size=4, evidence='ours', compute=False)",
+            "listcount.replicate(['qwen_14b'], size=57, evidence='ours', select='test_parity_drop[')",
+        ),
+    ],
+)
+def test_an_open_row_gets_this_runs_command_at_the_size_that_would_settle_it(results, command, expected):
+    [row] = [row for row in results.rows if row.name == "parity_drop[qwen_14b]"]
+    assert commands.for_row(row, results) is None
+    row = row.model_copy(update={"verdict": "inconclusive", "reason": "about --size=57 would settle it."})
+    assert commands.for_row(row, replace(results, command=command)).text == expected
 
 
 def test_markdown_text_is_inert():
     assert text("a_b |\n![x](http://y) <b> _c_ `d`") == r"a_b \| \!\[x\](http\://y) \<b\> \_c\_ \`d\`"
 
 
-def test_a_figure_is_redrawn_when_its_data_change_and_goes_with_its_model(suite):
-    planted.store(suite.evidence, {"qwen_14b": planted.parity, "llama_8b": planted.low})
-    figure, own = suite.out / "figures/accuracy-qwen_14b.svg", suite.out / "figures/mine.svg"
-    suite("--no-compute")
+def test_a_figure_is_redrawn_when_its_data_change_and_goes_with_its_model(tmp_path):
+    planted.store(tmp_path / "evidence", {"qwen_14b": planted.parity, "llama_8b": planted.low})
+    run = {"evidence": tmp_path / "evidence", "compute": False, "select": ERROR_MODES}
+    figure, own = tmp_path / "figures/accuracy-qwen_14b.svg", tmp_path / "figures/mine.svg"
+    listcount.replicate("qwen_14b,llama_8b", **run).save(tmp_path)
     first, _ = figure.read_bytes(), own.write_text("<svg/>")
-    suite("--no-compute", "--models=qwen_14b", "--size=10")
+    listcount.replicate("qwen_14b", size=10, **run | {"select": "test_parity_drop["}).save(tmp_path)
     assert figure.read_bytes() != first
     assert own.exists()
     assert list(figure.parent.glob("*llama*")) == []

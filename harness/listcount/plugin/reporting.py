@@ -103,7 +103,7 @@ class Reporter:
         settings, rows = state.session.settings, [self.rows[nodeid] for nodeid in state.cases if nodeid in self.rows]
         # What the defaults chose depends on this machine, so the command spells it out.
         implied = [] if settings.named else [f"--models={','.join(settings.chosen)}"]
-        implied += [] if self.config.option.size else [f"--size={settings.study.size}"]
+        implied += [] if self.config.option.size else [f"--size={settings.size_name}"]
         typed = getattr(self.config.option, "typed", ["pytest", *self.config.invocation_params.args])
         command = shlex.join(public_arguments(typed + implied))
         return state.session.results(rows, command, self.selection(), self.judging, finished)
@@ -119,11 +119,12 @@ class Reporter:
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self.results:
             terminalreporter.write_sep("=", "verdicts" if self.judging else "evidence")
-            for line, colour in terminal.summary(self.results):
+            verbose, width = self.config.get_verbosity() > 0, self.config.get_terminal_writer().fullwidth
+            for line, colour in terminal.summary(self.results, verbose, width):
                 terminalreporter.write_line(line, **({colour: True} if colour else {}))
 
     def pytest_html_report_title(self, report: Any) -> None:
-        report.title = "List Counting Failures Are Not One Phenomenon: a replication"
+        report.title = page.TITLE
 
     def pytest_html_results_summary(self, prefix: list[str]) -> None:
         prefix.append(self.page)

@@ -44,7 +44,8 @@ def accuracy_by_length(axes: Sketch, model: ModelResult) -> None:
             linewidth=1,
             label=condition,
         )
-    titled(axes, model, "Accuracy by length", xlabel="items", xticks=np.unique(answers.length), ylim=(-0.03, 1.03))
+    title, lengths = f"Accuracy by length, {answers.per_cell} lists a point", np.unique(answers.length)
+    titled(axes, model, title, xlabel="items", ylabel="accuracy", xticks=lengths, ylim=(-0.03, 1.03))
 
 
 def truth_by_answer(axes: Sketch, model: ModelResult) -> None:

@@ -1,34 +1,72 @@
-"""What a cell opens: each measure against its bound and the paper's figure, the assumptions, and some answers."""
+"""What a cell opens: each measure against its bound and the paper's figure, and the assumptions."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from functools import cached_property
 
 from listcount.protocol.loading import Choice
+from listcount.run import glossary
 from listcount.run.results import Results
-from listcount.verdicts.result import ClaimResult, Measure
+from listcount.verdicts.result import ClaimResult, Measure, Verdict
 from listcount.verdicts.thresholds import Threshold
 
-SAMPLES = 6
-LONGEST_TEXT = 600  # characters; answers.jsonl has the whole
 Span = tuple[float, float]
 
 
-@dataclass(frozen=True)
+class Axis:
+    """One that takes in some values, with round ticks. Places on it are percentages."""
+
+    def __init__(self, values: Iterable[float | None]) -> None:
+        finite = [0, *(value for value in values if value is not None and math.isfinite(value))]
+        low, high = min(finite), max(*finite, min(finite) + 0.01)
+        self.low, self.high = low - 0.1 * (high - low), high + 0.1 * (high - low)
+        power = 10 ** math.floor(math.log10(rough := (self.high - self.low) / 6))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        ticks = (step * at for at in range(math.ceil(self.low / step), math.floor(self.high / step) + 1))
+        self.ticks = [tick for tick in ticks if 4 < self.at(tick) < 96]
+
+    def at(self, value: float) -> float:
+        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 1)
+
+    def width(self, span: Span) -> float:
+        return max(round(self.at(span[1]) - self.at(span[0]), 1), 0.8)
+
+
+@dataclass
 class Compared:
+    row: ClaimResult
     measure: Measure
     threshold: Threshold
-    own_figure: bool  # whether `paper` is about this very model
+    usual_level: float  # that of an interval which decided nothing
+
+    def __post_init__(self) -> None:
+        self.term, self.decision = glossary.measure(self.row.id, self.measure.name), self.measure.decision
+        self.own_figure = self.row.scope == "paper"  # whether `paper` is about this very model
+        self.level = self.decision.level if self.decision else self.usual_level
+        low, high = (self.decision or self.measure).low, (self.decision or self.measure).high
+        self.interval = -math.inf if low is None else low, math.inf if high is None else high
 
     @property
+    def verdict(self) -> Verdict | None:
+        """Its own, if that counts: with a gate or a premise unmet, none does."""
+        counts = not self.row.skipped and all(gate.met for gate in self.row.gates)
+        return self.decision.verdict if self.decision and counts else None
+
+    @property
+    def digits(self) -> int:
+        """Enough to tell the estimate and its interval from the bounds."""
+        ends = self.measure.value or 0, *self.interval
+        return 2 + any(0 < abs(end - bound) < 0.01 for end in ends for bound in self.bounds)
+
+    @cached_property
     def paper(self) -> Span | None:
         """The paper's figure; for another model, from the lowest to the highest that it gives."""
         if self.own_figure:
-            ends = np.ravel([] if self.measure.paper is None else self.measure.paper).tolist()
-        else:
-            ends = [end for figure in self.threshold.paper.values() for end in figure.range or [figure.value]]
-        return (min(ends), max(ends)) if ends else None
+            its = self.measure.paper
+            return (its, its) if isinstance(its, float) else its
+        ranges = [figure.range or (figure.value or 0,) for figure in self.threshold.paper.values()]
+        return (min(map(min, ranges)), max(map(max, ranges))) if ranges else None
 
     @property
     def claimed(self) -> Span | None:
@@ -37,8 +75,8 @@ class Compared:
         if its.within is not None:
             return -its.within, its.within
         if its.above is not None:
-            return its.above, np.inf
-        return None if its.below is None else (-np.inf, its.below)
+            return its.above, math.inf
+        return None if its.below is None else (-math.inf, its.below)
 
     @property
     def statement(self) -> str:
@@ -46,53 +84,54 @@ class Compared:
         return "".join(f"{side}{bound:g}" for side, bound in bounds.items() if bound is not None)
 
     @property
-    def axis(self) -> Span:
-        ends = [
-            self.measure.low,
-            self.measure.value,
-            self.measure.high,
-            *(self.paper or ()),
-            *(self.claimed or ()),
-            0,
-            1,
-        ]
-        finite = [end for end in ends if end is not None and np.isfinite(end)]
-        room = 0.1 * (max(finite) - min(finite)) or 1
-        return min(finite) - room, max(finite) + room
+    def bounds(self) -> list[float]:
+        """What the interval was held against."""
+        return self.decision.bounds if self.decision else [end for end in self.claimed or () if math.isfinite(end)]
 
-    def at(self, value: float) -> str:
-        """A place on the axis."""
-        low, high = self.axis
-        return f"{100 * np.clip((value - low) / (high - low), 0, 1):.1f}"
+    @property
+    def sides(self) -> list[tuple[str, Measure]]:
+        """The two terms of a difference, if the glossary names them."""
+        return list(zip(self.term.sides, self.measure.sides, strict=False))
+
+
+@dataclass
+class Chart:
+    """The estimates of one measure, on one axis."""
+
+    lines: list[Compared]
+
+    def __post_init__(self) -> None:
+        self.first = self.lines[0]
+        self.axis = Axis(
+            value
+            for line in self.lines
+            for value in (line.measure.value, *line.interval, *line.bounds, *(line.paper or ()), *(line.claimed or ()))
+        )
+
+    @property
+    def rules(self) -> list[str]:
+        return list(dict.fromkeys(line.decision.rule for line in self.lines if line.decision))
 
 
 def compared(row: ClaimResult, results: Results) -> list[Compared]:
     thresholds = results.thresholds.claims[row.id].measures if row.measures else {}
-    return [
-        Compared(measure, thresholds[measure.name.partition("[")[0]], row.scope == "paper") for measure in row.measures
-    ]
+    level = results.thresholds.rules.confidence.holds
+    return [Compared(row, measure, thresholds[measure.name.partition("[")[0]], level) for measure in row.measures]
+
+
+def charts(rows: list[ClaimResult], results: Results) -> list[Chart]:
+    """One for each measure of some rows of a claim. Those that gave a row its verdict come first."""
+    lines: dict[str, list[Compared]] = {}
+    for line in (line for row in rows for line in compared(row, results)):
+        lines.setdefault(line.measure.name.partition("[")[0], []).append(line)
+
+    def decisive(chart: Chart) -> bool:
+        return any(line.verdict == line.row.verdict for line in chart.lines)
+
+    return sorted(map(Chart, lines.values()), key=lambda chart: not decisive(chart))
 
 
 def assumptions(row: ClaimResult, results: Results) -> list[Choice]:
-    """The choices behind a row that the paper does not state, or that this run changed."""
-    ours = [choice for choice in results.choices if choice.basis != "stated" or choice.changed]
+    """The choices particular to a row that the paper does not state, and any that this run changed."""
+    ours = [choice for choice in results.choices if choice.changed or (choice.basis != "stated" and choice.behind)]
     return [choice for choice in ours if not choice.behind or {row.id, *row.evidence} & {*choice.behind}]
-
-
-def samples(row: ClaimResult, results: Results) -> list[dict[str, Any]]:
-    """From each set of answers in turn: a wrong integer, a right one, and a turn with none, on the longest lists."""
-    rounds: list[list[dict[str, Any]]] = [[], [], []]
-    for model in (results.models[name] for name in row.models if name in results.models):
-        for answers in model.answers_for(row.evidence):
-            kinds = (answers.answered & ~answers.right, answers.right, ~answers.answered)
-            for its_round, kind in zip(rounds, kinds, strict=True):
-                if kind[at := int(np.argmax(answers.length * kind))]:
-                    text = answers.text[at]
-                    shown = text if len(text) <= LONGEST_TEXT else f"{text[:200]} […] {text[200 - LONGEST_TEXT :]}"
-                    read = f"{answers.answer[at]:.0f}" if answers.answered[at] else "no integer"
-                    facts = {"model": model.name, "prompt": answers.prompt[at], "length": answers.length[at]}
-                    its_round.append(facts | {"text": shown, "read": "cut off" if answers.truncated[at] else read})
-    distinct = {
-        (sample["model"], sample["prompt"], sample["text"]): sample for its_round in rounds for sample in its_round
-    }
-    return list(distinct.values())[: max(SAMPLES, len(row.models))]

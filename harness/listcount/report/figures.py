@@ -1,6 +1,5 @@
 """Which figures a run has, and their files."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +7,10 @@ from pathlib import Path
 
 from listcount.errors import one_line
 from listcount.report import charts, forest, inner_charts
+from listcount.report.links import slug
 from listcount.report.sketch import MARK, Sketch
 from listcount.run.model_result import ModelResult
 from listcount.run.results import Results
-from listcount.store.files import digest
 
 Chart = Callable[[Sketch], None]
 
@@ -29,7 +28,7 @@ def save(results: Results, folder: Path) -> list[Drawn]:
     drawn = []
     for group, name, chart in _charts(results):
         try:
-            drawn.append(Drawn(group, name, file := _file_name(name), _sketch(chart, results).save(folder / file)))
+            drawn.append(Drawn(group, name, file := f"{slug(name)}.svg", _sketch(chart, results).save(folder / file)))
         except OSError:
             raise
         except Exception as error:  # no figure is worth the verdicts
@@ -45,12 +44,6 @@ def _sketch(chart: Chart, results: Results) -> Sketch:
     if results.synthetic:
         sketch.annotate("SYNTHETIC", (1, 1), xycoords="figure fraction", ha="right", va="top", color="#b00020")
     return sketch
-
-
-def _file_name(name: str) -> str:
-    """A model's name can be a path, or anything else."""
-    plain = re.sub(r"[^a-z0-9_]+", "-", name.lower())[:80]
-    return f"{name}.svg" if plain == name else f"{plain}-{digest(name.encode())[:6]}.svg"
 
 
 def _charts(results: Results) -> Iterator[tuple[str, str, Chart]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from listcount.report.details import Compared, compared
 from listcount.report.sketch import Sketch
+from listcount.run.glossary import title as title_of
 from listcount.run.results import Results
 from listcount.verdicts.result import PANEL
 
@@ -24,7 +25,7 @@ def plots(results: Results) -> Iterator[tuple[str, Callable[[Sketch], None]]]:
             if shown.paper and None not in (shown.measure.value, shown.measure.low, shown.measure.high):
                 title = (row.section if own else row.subject) + (", ratios" if shown.paper[1] > 1 else "")
                 model = f" · {row.subject}" if own and row.subject != PANEL else ""
-                groups[title].append((f"{row.id} · {shown.measure.name}{model}", shown))
+                groups[title].append((f"{title_of(row)} · {shown.term.label}{model}", shown))
     for title, lines in groups.items():
         measures = list(dict.fromkeys(id(shown.threshold) for _, shown in lines))
         lines.sort(key=lambda line: measures.index(id(line[1].threshold)))  # the models of a measure together
@@ -43,5 +44,5 @@ def plot(axes: Sketch, title: str, lines: list[Line]) -> None:
     )
     axes.set_yticks(places, labels, fontsize=7)
     axes.grid(color="0.93")
-    axes.set(title=title, ylim=(len(lines) - 0.4, -0.6), axisbelow=True)
-    axes.left, axes.width, axes.height = 3.9, 2.3, 0.16 * len(lines) + 0.1
+    axes.set(title=title, xlabel="the measure, with its interval", ylim=(len(lines) - 0.4, -0.6), axisbelow=True)
+    axes.left, axes.width, axes.height = 0.3 + 0.055 * max(map(len, labels)), 2.3, 0.16 * len(lines) + 0.1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from listcount.protocol.schema import Corpora
+from listcount.report import commands
 from listcount.run.results import Results
 from listcount.verdicts.result import PANEL, ClaimResult
 
@@ -27,7 +28,8 @@ class Grid:
 class Unrun:
     name: str  # a model or a corpus
     need: str
-    claims: list[str]
+    rows: list[ClaimResult]  # one for each claim that waits for it
+    command: commands.Command
 
 
 def grids(results: Results) -> list[Grid]:
@@ -55,7 +57,12 @@ def unrun(results: Results) -> list[Unrun]:
         absent = [name for name in row.models if name not in results.models]
         lacking |= {name: f"run with --models={name}." for name in absent}
     return [
-        Unrun(name, need, list({row.id: 0 for row in waiting if _waits_for(name, row, results)}))
+        Unrun(
+            name,
+            need,
+            list({row.id: row for row in waiting if _waits_for(name, row, results)}.values()),
+            commands.for_models([name], results) if name in results.settings.models else commands.for_corpora(results),
+        )
         for name, need in lacking.items()
     ]
 

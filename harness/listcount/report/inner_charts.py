@@ -33,7 +33,7 @@ def probes_by_layer(axes: Sketch, model: ModelResult) -> None:
     }
     for (label, level), style in zip(levels.items(), (":", "-.", "--"), strict=True):
         axes.axhline(level.value, color="grey", linestyle=style, linewidth=1, label=label)
-    titled(axes, model, "Probe accuracy", xlabel="layer", ylim=(-0.02, 1.02))
+    titled(axes, model, f"Probes on {len(probes.lists)} lists", xlabel="layer", ylabel="accuracy", ylim=(-0.02, 1.02))
 
 
 def lens_by_layer(axes: Sketch, model: ModelResult) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 from listcount.analysis.generations import Generations
 from listcount.experiments.evidence import Evidence
 from listcount.model import Model
+from listcount.paper import PAPER
+from listcount.run import glossary
 from listcount.run.status import ModelStatus
 from listcount.verdicts.gates import unreadable
 from listcount.verdicts.thresholds import Rules
@@ -28,13 +30,17 @@ class ModelResult:
     def short_name(self) -> str:
         return self.name if len(self.name) <= 40 else f"…{self.name[-39:]}"
 
-    def answers_for(self, experiments: list[str]) -> list[Generations]:
-        done = [experiment for experiment in experiments if experiment in self.status.done]
-        return [answers for _, answers in self.evidence.answers(done)] if self.evidence else []
+    @property
+    def in_paper(self) -> bool:
+        return self.name in PAPER and not self.status.stand_in
 
     @cached_property
+    def answers_by_experiment(self) -> list[tuple[str, Generations]]:
+        return self.evidence.answers(self.status.done) if self.evidence else []
+
+    @property
     def answer_sets(self) -> list[Generations]:
-        return self.answers_for(self.status.done)
+        return [answers for _, answers in self.answers_by_experiment]
 
     @cached_property
     def unreadable(self) -> str | None:
@@ -60,6 +66,14 @@ class ModelResult:
         if self.classes is None:
             return "unreadable" if self.unreadable else "not classed" if self.evidence else "not run"
         return ", ".join(self.classes) or "no class"
+
+    @property
+    def class_terms(self) -> list[glossary.Term]:
+        return [glossary.mode_class(name, self.rules.modes) for name in self.classes or []]
+
+    @property
+    def plain_mode(self) -> str:
+        return ", ".join(term.name for term in self.class_terms) or self.mode
 
     @cached_property
     def facts(self) -> dict[str, Any]:
