@@ -1,8 +1,10 @@
 """The page in a real browser, on SYNTHETIC stores. The tests share one browser, and each report is built once."""
 
+import json
 import re
 import shlex
 import shutil
+from functools import cache
 from xml.etree import ElementTree
 
 import planted
@@ -37,27 +39,42 @@ DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="module")
-def browser():
+def tabs():
+    """Opens a report from disk, once. It must log no error and fetch nothing."""
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
+    faults = []
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_context(offline=True, viewport=DESKTOP)
+        browser = playwright.chromium.launch(executable_path=chromium).new_context(offline=True, viewport=DESKTOP)
+        browser.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        browser.on("weberror", lambda thrown: faults.append(thrown.error))
+        browser.on("request", lambda sent: sent.url.endswith("/report.html") or faults.append(sent.url[:99]))
+
+        @cache
+        def tab(folder):
+            page = browser.new_page()
+            page.goto((folder / "report.html").as_uri())
+            return page
+
+        yield tab, faults
 
 
 @pytest.fixture
-def browse(browser):
-    """Opens a report from disk. Afterwards, it must have logged no error and fetched nothing."""
-    page, faults = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda sent: sent.url.endswith("/report.html") or faults.append(sent.url[:99]))
+def browse(tabs):
+    """A report's tab, as it was when it opened, at some address."""
+    tab, faults = tabs
 
-    def browse(outcome, address=""):
-        page.goto((outcome.out / "report.html").as_uri() + address)
+    def browse(outcome, address="#top"):
+        page = tab(outcome.out)
+        page.set_viewport_size(DESKTOP)
+        page.emulate_media(media="screen", color_scheme="light")
+        page.locator("#filter").evaluate("form => { form.reset(); form.dispatchEvent(new Event('input')) }")
+        page.evaluate("address => location.hash = address", address)
+        expect(page.locator("dialog[open]")).to_have_count(int(address != "#top"))
         return page
 
+    faults.clear()
     yield browse
-    page.close()
     assert faults == []
 
 
@@ -148,6 +165,7 @@ def test_a_users_model_leads_with_its_profile(default, browse):
 
 def test_a_link_names_its_claim_and_model_and_leads_to_what_decided_it(panel, browse):
     page = browse(panel, "#reverse_half_gemma_below_qwen--panel")
+    page.reload()  # as if the link came from someone else
     opened = page.locator("dialog[open]")
     assert opened.locator("h2").inner_text() == "The fix works far less on Gemma than on Qwen"
     assert "Above 0, Gemma's fix rate is under half of that Qwen's." in opened.inner_text()
@@ -190,8 +208,8 @@ def test_the_grid_by_filter_and_keyboard(panel, browse):
     cell.focus()
     page.keyboard.press("Enter")
     expect(opened).to_have_id("warehouse_keeps_gap--gemma_27b")
-    opened.get_by_role("link", name="in an inventory paragraph").press("Enter")
-    expect(opened.get_by_role("status")).to_contain_text("120 replies")
+    opened.get_by_text("in an inventory paragraph").press("Enter")
+    expect(opened.locator("[role=status]")).to_contain_text("120 replies")
     page.keyboard.press("Escape")
     expect(opened).to_have_count(0)
     expect(cell).to_be_focused()
@@ -203,7 +221,9 @@ def test_a_cell_of_the_map_opens_its_replies_and_models_share_a_chart(panel, bro
     opened.locator("[name=condition]").select_option("rare_words")
     opened.locator("[href='#replies/r1_distill/default/rare_words/11/12']").click()
     wanted = {"model": "r1_distill", "condition": "rare_words", "length": 11, "answer": 12}
-    prompts = [line["prompt"] for line in panel.answers if wanted.items() <= line.items()]
+    lines = (panel.out / "answers.jsonl").read_text().splitlines()
+    its = (json.loads(line) for line in lines if "r1_distill" in line)
+    prompts = [line["prompt"] for line in its if wanted.items() <= line.items()]
     expect(opened.locator(".replies p")).to_have_text(prompts)
     assert opened.locator(".map [aria-current=true]").inner_text() == str(len(prompts))
 

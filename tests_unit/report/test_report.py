@@ -10,7 +10,7 @@ from simulation.claims import CLAIMS
 import listcount
 from listcount.experiments.experiment import Study
 from listcount.protocol.schema import Asks
-from listcount.report import commands, markdown, page, profile, replies, terminal
+from listcount.report import commands, markdown, page, profile, replies, terminal, wording
 from listcount.report.markdown import text
 from listcount.run import glossary
 from listcount.verdicts.result import Robustness
@@ -68,6 +68,14 @@ def test_the_terminal_keeps_causes_and_cautions_without_its_rows(results):
     for words in ("fixed_answer_collapse", "Extensions: "):
         assert words in verbose
         assert words not in brief
+
+
+def test_a_caution_that_models_share_is_said_once(results, monkeypatch):
+    for name in ("lab/parity", "lab/mute"):
+        monkeypatch.setattr(results.models[name], "cautions", [f"{name} ran in fp4."])
+    assert [said for said in wording.cautions(results) if "fp4" in said] == [
+        "Each of lab/parity and lab/mute ran in fp4."
+    ]
 
 
 def test_robustness_is_told_in_every_form(results, tmp_path):
@@ -136,17 +144,13 @@ def test_a_baseline_fails_only_what_changed_or_vanished(suite):
     known, baseline = first.results, suite.folder / "known.json"
     baseline.write_text(json.dumps(known), encoding="utf-8-sig")
     assert suite(*run, f"--baseline={baseline}", "-n", "2").status == 0
-    assert suite(*run, f"--baseline={baseline}", "-k", "not under_counts").says_once(
-        "not in this run: under_counts[smol"
-    )
 
     [row] = [row for row in known["claims"] if row["id"] == "under_counts"]
     row["verdict"] = "contradicted"
+    known["claims"].append(row | {"models": ["gone"], "subject": "gone"})
+    known["claims"] = [row for row in known["claims"] if row["id"] != "parity_drop"]
     baseline.write_text(json.dumps(known))
     changed = suite(*run, f"--baseline={baseline}")
     assert changed.says_once("under_counts[smollm2_360m] was contradicted and is holds")
-    assert "1 failed" in changed.output
-
-    known["claims"] = [row for row in first.results["claims"] if row["id"] != "parity_drop"]
-    baseline.write_text(json.dumps(known))
-    assert suite(*run, f"--baseline={baseline}").status == 1  # a new row is judged as usual
+    assert changed.says_once("not in this run: under_counts[gone]")
+    assert "2 failed" in changed.output, "the changed row, and the new one, which is judged as usual"

@@ -71,6 +71,20 @@ def test_a_mistake_in_own_prompts_is_named(stored, tmp_path, prompts, message):
         listcount.replicate("qwen_14b", claims=tmp_path / "mine.py", thresholds=tmp_path / "mine.yaml", **stored)
 
 
+def test_auto_and_robustness_reach_the_rows_the_command_and_the_replies(tmp_path):
+    def half_right(prompt, draw):
+        return prompt.length - draw.randrange(2)
+
+    planted.store(tmp_path, {"olmo_32b": half_right}, size=80)
+    run = {"size": "auto", "select": "no_parity_drop", "evidence": str(tmp_path), "robustness": True, "compute": False}
+    results = listcount.replicate("olmo_32b", **run)
+    [row] = results.claims
+    assert row["measures"][0]["size"] > 20
+    assert row["robustness"]["of"] > 0
+    assert eval(results.run["command"]).claims == [row]
+    assert "#replies/olmo_32b/default-auto&" in results._repr_html_()
+
+
 def test_records_without_labels_get_them_from_their_prompts(stored):
     store = listcount.open_evidence(stored["evidence"])
     assert store.models == ["llama_8b", "qwen_14b"]

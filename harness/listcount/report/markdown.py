@@ -32,7 +32,7 @@ def _escaped(found: re.Match[str]) -> str:
 
 def _lines(results: Results) -> Iterator[str]:
     yield "## List counting: a replication\n"
-    yield from (f"> **{text(sentence)}**\n" for sentence in results.problems + results.cautions)
+    yield from (f"> **{text(sentence)}**\n" for sentence in results.problems + wording.cautions(results))
     for its in profile.leading(results):
         yield from _profile(its)
     yield f"### {wording.headline(results)}\n\n| finding | status | on what grounds |\n|---|---|---|"

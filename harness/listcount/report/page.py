@@ -25,7 +25,7 @@ def number(value: float | None, digits: int = 2) -> str:
 
 def unbroken(text: str) -> Markup:
     """A browser would break a line after the dashes of an option."""
-    return Markup(re.sub(r"--[a-z][\w=-]*", r'<span class="option">\g<0></span>', str(escape(text))))
+    return Markup(re.sub(r"--[a-z][a-z-]{0,20}(=\w{1,12}\b)?", r'<span class="option">\g<0></span>', str(escape(text))))
 
 
 def render(results: Results, figures: list[Drawn]) -> str:

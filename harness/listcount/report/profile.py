@@ -55,7 +55,9 @@ class Profile:
         if self.model.unreadable:
             return f"Too few of the {len(answers):,} replies of {name} hold a count that can be read."
         lists = f"{len(answers):,} lists of {answers.length.min()} to {answers.length.max()} items{self.aside}"
-        return f"{name} counts {answers.right.mean():.0%} of {lists} correctly."
+        share = float(answers.right.mean())
+        digits = int(0 < min(share, 1 - share) < 0.01)  # so that 0% and 100% mean none and all
+        return f"{name} counts {share:.{digits}%} of {lists} correctly."
 
     @cached_property
     def by_length(self) -> dict[int, tuple[float, int]]:
@@ -141,7 +143,9 @@ class Profile:
         count = Counter(row.verdict for row in self.rows if not _obstacle(row))
         parts = [f"{count['holds']} hold{'s' * (count['holds'] == 1)}"]
         parts += [
-            f"{count[word]} {'is' if count[word] == 1 else 'are'} {word}" for word in ("contradicted", "inconclusive")
+            f"{count[word]} {'is' if count[word] == 1 else 'are'} {word}"
+            for word in ("contradicted", "inconclusive")
+            if count[word]
         ]
         aside = "" if self.model.in_paper else " The paper made them about other models."
         return f"Of {count.total()} tested on it, {listed(parts)}.{aside}" if count else ""
@@ -149,7 +153,7 @@ class Profile:
     def _untested(self) -> str:
         count = Counter(filter(None, map(_obstacle, self.rows)))
         parts = [f"{n} need{'s' * (n == 1)} {why}" for why, n in count.most_common()]
-        return f"{counted(count.total(), 'claim')}: {'; '.join(parts)}." if count else ""
+        return f"Of the claims, {'; '.join(parts)}." if count else ""
 
 
 def _obstacle(row: ClaimResult) -> str:

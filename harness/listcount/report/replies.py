@@ -20,7 +20,7 @@ from listcount.verdicts.result import ClaimResult
 LONGEST_TEXT = 600  # characters; answers.jsonl has the whole
 BEYOND = 3  # answers from this far above the longest list share a row of the map
 NO_INTEGER = -1
-GROWN = "--auto"  # after the name of a set; its cells grow unevenly, so they are kept apart from the first look's
+GROWN = "-auto"  # after the name of a set; its cells grow unevenly, so they are kept apart from the first look's
 OWN_LISTS = ("multi_word", "second_pool", "residuals")  # these put the default ask to lists outside the lattice
 
 

@@ -30,7 +30,7 @@ def summary(results: Results, verbose: bool = False, width: int = 100) -> Iterat
         yield from _findings(results, width)
     if not every_row:
         yield from _unreadable(rows, results)
-    yield from ((caution, "yellow") for caution in results.cautions)
+    yield from ((caution, "yellow") for caution in wording.cautions(results))
     for path in results.damaged:
         yield f"Ignored a damaged evidence file, which can be deleted: {path}", "yellow"
     if results.rows:
@@ -92,7 +92,7 @@ def _profiles(results: Results, width: int) -> Iterator[Line]:
 def _findings(results: Results, width: int) -> Iterator[Line]:
     yield from _wrapped(wording.headline(results), width, "bold")
     room = max(len(WORDS[finding.status]) for finding in results.findings)
-    for finding in results.findings:
+    for finding in results.decided_findings if results.selection else results.findings:
         yield f"  {WORDS[finding.status]:<{room}}  {finding.statement}", COLOURS.get(finding.status)
         if finding.status != "untested":
             yield from _wrapped(f"    {finding.grounds}", width)

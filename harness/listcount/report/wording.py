@@ -36,10 +36,25 @@ def headline(results: Results) -> str:
         judged = any(row.scope == "paper" and not row.skipped for row in results.rows)
         why = "none of its six findings is decided" if judged else "none of its own checkpoints was judged"
         return f"This run does not say whether the paper replicates: {why}."
+    fragile = sum(bool(finding.fragile_under) for finding in results.findings)
+    caveat = f" {fragile} {'is' if fragile == 1 else 'are'} fragile under other assumptions." * bool(fragile)
     if count["replicates"] == len(results.findings):
-        return "All six of the paper's findings replicate."
+        return f"All six of the paper's findings replicate.{caveat}"
     parts = [f"{count[status]} {words[count[status] > 1]}" for status, words in OUTCOMES.items() if count[status]]
-    return f"Of the paper's six findings, {glossary.listed(parts)}."
+    return f"Of the paper's six findings, {glossary.listed(parts)}.{caveat}"
+
+
+def cautions(results: Results) -> list[str]:
+    """The run's, with one that several models share said once."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for caution in results.cautions:
+        name = next((model.name for model in results.ran if caution in model.cautions and model.name in caution), "")
+        before, _, after = caution.partition(name) if name else (caution, "", "")
+        alike.setdefault((before, after), []).append(name)
+    return [
+        f"{before}{'each of ' * (len({*names}) > 1)}{glossary.listed(names)}{after}".replace("each", "Each", not before)
+        for (before, after), names in alike.items()
+    ]
 
 
 def reason(row: ClaimResult) -> str:
