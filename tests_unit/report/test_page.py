@@ -48,7 +48,9 @@ def tabs():
         browser = playwright.chromium.launch(executable_path=chromium).new_context(offline=True, viewport=DESKTOP)
         browser.on("console", lambda message: message.type == "error" and faults.append(message.text))
         browser.on("weberror", lambda thrown: faults.append(thrown.error))
-        browser.on("request", lambda sent: sent.url.endswith("/report.html") or faults.append(sent.url[:99]))
+        browser.on(
+            "request", lambda sent: sent.url.partition("?")[0].endswith("/report.html") or faults.append(sent.url[:99])
+        )
 
         @cache
         def tab(folder):
