@@ -21,11 +21,11 @@ NO_READOUT = "its logits are not a norm and a linear map of the last residual"
 # Two short prompts cannot reveal everything (a scale that grows with position, say), so the packed path is offered
 # only to the architectures that tests_unit/ compares with `generate`.
 PACKED = """
-    afmoe apertus arcee bitnet codegen cohere cohere2 deepseek_v2 deepseek_v3 dots1 ernie4_5 ernie4_5_moe exaone4
-    falcon flex_olmo gemma gemma2 gemma3_text gemma3n_text gemma4_text glm glm4 glm4_moe glm4_moe_lite gpt2
-    gpt_bigcode gpt_neox gpt_oss gptj granite granitemoe granitemoeshared helium hunyuan_v1_dense hunyuan_v1_moe
-    llama minicpm3 minimax_m2 ministral ministral3 mistral mixtral nanochat nemotron olmo olmo2 olmo3 olmoe opt phi
-    phi3 phimoe qwen2 qwen2_moe qwen3 qwen3_moe seed_oss smollm3 stablelm starcoder2
+    afmoe apertus arcee bitnet cohere cohere2 deepseek_v2 deepseek_v3 dots1 ernie4_5 ernie4_5_moe exaone4 flex_olmo
+    gemma gemma2 gemma3_text gemma3n_text gemma4_text glm glm4 glm4_moe glm4_moe_lite gpt2 gpt_bigcode gpt_neox
+    gpt_oss granite granitemoe granitemoeshared helium hunyuan_v1_dense hunyuan_v1_moe llama minicpm3 minimax_m2
+    ministral ministral3 mistral mixtral nanochat nemotron olmo olmo2 olmo3 olmoe opt phi phi3 phimoe qwen2
+    qwen2_moe qwen3 qwen3_moe seed_oss smollm3 stablelm starcoder2
 """.split()  # noqa: SIM905
 # With other rotary types, a row's encoding depends on the longest row beside it.
 ROTARY_TYPES = ("default", "linear", "llama3", "proportional", "yarn")

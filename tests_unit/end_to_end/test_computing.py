@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 import tiny
+from warm import warm_workers  # noqa: F401
 
 from listcount.protocol.prompts import lattice
 

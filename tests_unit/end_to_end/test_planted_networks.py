@@ -1,6 +1,7 @@
 """The unmodified suite, from prompts to report, on SYNTHETIC networks whose mechanism is known."""
 
 import networks
+from warm import warm_workers  # noqa: F401
 
 from listcount.protocol.schema import ODD
 

@@ -152,12 +152,13 @@ def test_a_cache_that_cannot_be_rearranged_is_not_reused(monkeypatch):
     check_edits(engine, "lfm2")
 
 
-def test_longrope_changes_its_frequencies_where_generate_does():
+def test_longrope_keys_are_computed_again_when_its_frequencies_change():
     switch = len(tiny.engine().chat_format.encode(PROMPTS[:1])[0]) + 1
     rotary = {"rope_type": "longrope", "rope_theta": 1e4, "short_factor": [1.0] * 8, "long_factor": [9.0] * 8}
     engine = engine_of("phi3", original_max_position_embeddings=switch, rope_parameters=rotary)
     assert "longrope" in engine.fallback
     assert engine.reuse
+    engine.network.generation_config.use_cache = False  # so that every key has the frequencies of the whole length
     check_edits(engine, "phi3")
 
 

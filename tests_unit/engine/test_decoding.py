@@ -18,7 +18,7 @@ PATHS = [(None, False), ("forced", True), ("forced", False)]  # packed, hooked, 
 
 @pytest.fixture(scope="module")
 def mistral():
-    engine = tiny.engine(tiny.network("mistral"))
+    engine = tiny.terse(tiny.network("mistral"))
     return engine, [tiny.generated(engine, prompt) for prompt in PROMPTS]
 
 
@@ -45,7 +45,7 @@ def test_the_attention_meant_for_a_gpu_gives_the_same_answers(kind, monkeypatch)
 @pytest.mark.parametrize("chat", [True, False])
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_same_answers_as_generate(kind, chat):
-    engine = tiny.engine(tiny.network(kind), chat=chat)
+    engine = tiny.terse(tiny.network(kind), chat=chat)
     assert engine.fallback is None
     sequences = assert_like_generate(engine, PROMPTS, engine.answer(PROMPTS))
     assert any((sequence.answer or 0) >= 10 for sequence in sequences), "no answer was split over tokens"
@@ -139,7 +139,7 @@ def test_gives_up_when_nothing_fits(mistral, monkeypatch):
 
     monkeypatch.setattr(decode, "forward", never)
     with pytest.raises(torch.OutOfMemoryError):
-        list(mistral[0].answer(PROMPTS))
+        list(mistral[0].answer(PROMPTS[:2]))
 
 
 def test_limits_follow_free_memory(mistral, monkeypatch):

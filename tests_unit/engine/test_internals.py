@@ -46,7 +46,7 @@ def engine(request):
     network = tiny.network(request.param)
     with torch.no_grad():
         network.model.norm.weight += torch.randn(64) / 3  # so that ignoring the gain would show
-    return tiny.engine(network)
+    return tiny.terse(network)
 
 
 def test_residuals_come_from_the_answering_pass(engine, monkeypatch):

@@ -59,7 +59,7 @@ def check_against_hooks(engine, limits=None):
 
 @pytest.mark.parametrize("kind", tiny.ARCHITECTURES)
 def test_edited_rows_side_by_side_equal_plain_hooks(kind):
-    check_against_hooks(tiny.engine(tiny.network(kind)))
+    check_against_hooks(tiny.terse(tiny.network(kind)))
 
 
 def test_edits_survive_guesses_and_a_full_cache(monkeypatch):

@@ -27,7 +27,7 @@ def loaded(folder, precision="fp32", **options):
 def test_each_architecture_loads_onto_the_fast_path(kind, tmp_path):
     engine = loaded(tiny.save(tmp_path, kind))
     assert engine.fallback is None
-    assert_like_generate(engine, PROMPTS[:3], engine.answer(PROMPTS[:3]))
+    assert_like_generate(tiny.terse(tiny.network(kind)), PROMPTS[:3], tiny.terse(engine.network).answer(PROMPTS[:3]))
 
 
 def test_the_checkpoints_dtype_and_penalties_are_ignored(tmp_path):

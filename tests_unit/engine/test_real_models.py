@@ -10,6 +10,7 @@ from listcount.backends import hub
 from listcount.backends.checkpoints import Source
 
 pytestmark = pytest.mark.real
+PROMPTS = tiny.PROMPTS[::3]  # of every condition, and short and long
 
 
 @pytest.fixture(scope="module", params=["HuggingFaceTB/SmolLM2-360M-Instruct", "allenai/OLMo-2-0425-1B-Instruct"])
@@ -20,7 +21,11 @@ def engine(request):
 
 def test_same_answers_as_generate(engine):
     assert engine.fallback is None
-    sequences = tiny.assert_like_generate(engine, tiny.PROMPTS, engine.answer(tiny.PROMPTS))
+    assert engine.lacks == {}
+    references = [tiny.generated(engine, prompt) for prompt in PROMPTS]
+    sequences = tiny.assert_like_generate(engine, PROMPTS, engine.answer(PROMPTS), references)
+    engine.fallback, engine.reuse = "forced", True
+    tiny.assert_like_generate(engine, PROMPTS[:2] * 2, engine.answer(PROMPTS[:2] * 2), references[:2] * 2)
     assert sum(sequence.answer is not None for sequence in sequences) > len(sequences) / 2
 
 

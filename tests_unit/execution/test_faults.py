@@ -11,6 +11,7 @@ import psutil
 import pytest
 import tiny
 from running import Suite, until
+from warm import warmed
 
 from listcount.store.store import Store
 
@@ -27,7 +28,7 @@ INTERNALS = [
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     """A checkpoint, the options to run it, and the rows and answers of a run that nothing happened to."""
-    suite = Suite(tmp_path_factory.mktemp("undisturbed"))
+    suite = warmed(Suite(tmp_path_factory.mktemp("undisturbed")))
     run = (f"--models={tiny.save(suite.folder / 'tiny')}", f"--size={SIZE}")
     outcome = suite(*run)
     return run, (outcome.rows, outcome.answers), suite.evidence
@@ -108,7 +109,7 @@ def test_a_full_disk_gets_a_message_and_a_read_only_one_is_judged(suite, undistu
 @pytest.fixture(scope="module")
 def inner(tmp_path_factory):
     """The same for claims that rest on residuals, on a planted network."""
-    suite = Suite(tmp_path_factory.mktemp("inner"))
+    suite = warmed(Suite(tmp_path_factory.mktemp("inner")))
     run = (f"--models={networks.save(suite.folder / 'synthetic', late_mlp=True)}", "--size=6")
     return run, suite(*run, claims=INTERNALS).rows, suite.evidence
 
@@ -124,14 +125,14 @@ def test_only_what_is_truncated_or_altered_is_done_again(suite, inner):
     judged = suite(*run, "--no-compute", claims=INTERNALS)
     assert judged.says_once(f"damaged evidence file, which can be deleted: {array}")
     assert set(judged.verdicts.values()) == {"not_run"}
-    mended = suite(*run, claims=INTERNALS)
+    mended = warmed(suite)(*run, claims=INTERNALS)
     assert mended.rows == rows
     assert "other_residuals" not in mended.output
 
 
 def test_two_runs_at_once_do_the_work_once(suite, inner):
     run, rows, _ = inner
-    other = copy(suite)
+    other = copy(warmed(suite))
     other.out = suite.folder / "other"
     started = [(runner, runner.start(*run, claims=INTERNALS)) for runner in (suite, other)]
     outcomes = [runner.finish(process) for runner, process in started]
@@ -164,9 +165,11 @@ def test_a_checkpoints_own_code_runs_only_if_a_fixture_asks(suite):
     (folder / "own.py").write_text(REMOTE.format(mark=str(mark)))
     names = '"own", "auto_map": {"AutoConfig": "own.Config", "AutoModelForCausalLM": "own.Network"}'
     (folder / "config.json").write_text((folder / "config.json").read_text().replace('"llama"', names))
-    assert suite(f"--models={folder}", "--size=1").says_once("does not load as a causal language model")
+    assert warmed(suite)(f"--models={folder}", "--size=1").says_once("does not load as a causal language model")
     assert not mark.exists()
     fixture = f"mine = model_fixture(lambda: Model({str(folder)!r}, trust_remote_code=True))"
     (suite.folder / "trusting.py").write_text(f"from listcount import Model, model_fixture\n{fixture}")
-    assert suite("-p", "trusting", "--models=mine", "--size=1").status == 0
+    outcome = suite("-p", "trusting", "--models=mine", "--size=1")
+    assert outcome.status == 0
+    assert outcome.results["run"]["models"]["mine"]["manifests"][0]["lacks"] == {}
     assert mark.exists()

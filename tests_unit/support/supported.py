@@ -7,7 +7,9 @@ from listcount.architectures import LIMITED, PACKED, foreseen_lacks
 
 PAGE = Path(__file__).parents[2] / "docs/models.md"
 MARK = "<!-- The table is written by tests_unit/support/supported.py. -->\n"
-HOOKED = "bamba bloom falcon_h1 granitemoehybrid jamba lfm2 llama4_text mpt nemotron_h qwen3_5_text qwen3_next"
+HOOKED = (
+    "bamba bloom falcon falcon_h1 gptj granitemoehybrid jamba lfm2 llama4_text mpt nemotron_h qwen3_5_text qwen3_next"
+)
 WRAPPERS = {"gemma3": "gemma3_text", "gemma4": "gemma4_text", "mistral3": "mistral", "qwen3_5": "qwen3_5_text"}
 LIMITS = {kind: why for why, kinds in LIMITED.items() for kind in kinds.split()}
 TESTED = sorted({*PACKED, *HOOKED.split(), *WRAPPERS, *LIMITS})

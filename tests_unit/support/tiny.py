@@ -96,6 +96,15 @@ def engine(built=None, words=None, decoding=PROTOCOL.decoding, **model):
     )
 
 
+def terse(built, **model):
+    """An engine with little room to count aloud or reason, which random babble earns by chance and then spends."""
+    short = {
+        "enumeration": PROTOCOL.enumeration.model_copy(update={"budget": 40}),
+        "decoding": PROTOCOL.decoding.model_copy(update={"reasoning_budget": 48}),
+    }
+    return Engine(built, tokenizer(), Model("tiny", **model), PROTOCOL.model_copy(update=short))
+
+
 def save(folder, kind="llama", seed=0, template=TEMPLATE, **overrides):
     network(kind, seed, **overrides).save_pretrained(folder)
     tokenizer(template).save_pretrained(folder)

@@ -75,6 +75,14 @@ def is_norm(module: nn.Module) -> bool:
     return "norm" in type(module).__name__.lower()
 
 
+def unembedding(network: Any) -> Any:
+    """The module that makes the logits, if one does. A checkpoint's own code need not say which."""
+    if head := network.get_output_embeddings():
+        return head
+    size = network.config.get_text_config().vocab_size
+    return next((module for module in network.modules() if getattr(module, "out_features", 0) == size), None)
+
+
 def first_of(output: Any) -> Any:
     return output[0] if isinstance(output, tuple | list) and output else output
 

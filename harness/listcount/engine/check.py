@@ -12,7 +12,7 @@ from torch import Tensor
 
 from listcount.architectures import NO_READOUT, NO_STACK, NO_SUM, NOT_CAUSAL, OWN_INPUTS
 from listcount.engine import lens
-from listcount.engine.anatomy import Anatomy, Opaque, find_anatomy
+from listcount.engine.anatomy import Anatomy, Opaque, find_anatomy, unembedding
 from listcount.engine.attention import Cache, Feed, PackedBatch
 from listcount.engine.capture import STREAMS, Capture
 from listcount.engine.hooked import Rows
@@ -21,6 +21,7 @@ from listcount.engine.runner import forward, input_device, on_gpu
 from listcount.errors import one_line
 
 # Relative errors in fp32 and in 16 bits: after a whole network, and after a few operations. Rounding gives far less.
+Tolerances = tuple[float, float]
 WHOLE, LOCAL = (1e-3, 0.15), (1e-4, 0.02)
 
 
@@ -33,6 +34,8 @@ class Checks:
         self.rows = [prompt, prompt[: self.half] + prompt[: self.half - 1 : -1]]
         tokens = torch.tensor(self.rows, device=input_device(network))
         self.anatomy: Anatomy = find_anatomy(network, tokens)
+        if unembedding(network) is None:
+            raise Opaque(NO_READOUT)
         streams = STREAMS[:1] if self.anatomy.no_writes else (*STREAMS, "other")
         capture = Capture(self.anatomy, streams, torch.tensor([size - 1, 2 * size - 1]))
         with capture.hooked():
@@ -46,29 +49,39 @@ class Checks:
             raise Opaque(NO_STACK)
         self.anatomy.no_writes = self.anatomy.no_writes or self._check_sums() or self._check_readout()
 
-    def _differ(self, ours: Tensor, theirs: Tensor, tolerances: tuple[float, float]) -> float:
-        """The relative error, if it is more than rounding explains, and else 0."""
+    def _differ(self, ours: Tensor, theirs: Tensor, tolerances: Tolerances, size: float | None = None) -> float:
+        """The relative error, if it is more than rounding explains, and else 0. `size` is what it is relative to."""
         ours, theirs = (tensor.float().cpu() for tensor in (ours, theirs))
         ours, theirs = (tensor.where(theirs > -1e30, 0) for tensor in (ours, theirs))  # some models bar tokens
-        error, size = float((ours - theirs).norm()), float((theirs - theirs.mean(-1, keepdim=True)).norm())
+        # An offset to all logits means nothing, but it does set the size of one rounding.
+        size = size or float((theirs - theirs.mean(-1, keepdim=True) * (tolerances is WHOLE)).norm())
+        error = float((ours - theirs).norm())
         return 0 if error <= size * tolerances[self.network.dtype != torch.float32] else error / max(size, 1e-30)
 
     def _check_sums(self) -> str | None:
         """The writes must add up to each block's output."""
-        residual, writes = self.states[:, 0].float(), self.states[:, 1:].float().sum(1)
+        states = self.states.float()
         for layer, block in enumerate(self.anatomy.blocks[1:], 1):
-            if self._differ(block.carry * residual[:, layer - 1] + writes[:, layer], residual[:, layer], LOCAL):
+            terms = torch.cat([block.carry * states[:, :1, layer - 1], states[:, 1:, layer]], dim=1)
+            if self._differ(terms.sum(1), states[:, 0, layer], LOCAL, size=float(terms.norm())):  # they may cancel
                 return NO_SUM
         return None
 
     def _check_readout(self) -> str | None:
-        """The unembedding must be given a multiple of the normed residual."""
-        if not self.anatomy.norm:
+        """The unembedding must be given a multiple of the normed residual, and multiply it by its rows."""
+        anatomy, final, tokens = self.anatomy, self.states[0, 0, -1], torch.tensor(self.rows[0])
+        try:
+            readout, (given, _) = lens.Readout.of(anatomy), lens.around_unembedding(anatomy, final)
+            normed = readout.linear(final, final) + readout.bias
+            both = torch.stack([given, 0 * given]).to(input_device(self.network), self.network.dtype)
+            logits, bias = unembedding(self.network)(both)[:, tokens].float().cpu()
+            wrong = self._differ(normed * given.norm() / normed.norm(), given, LOCAL)
+            wrong += self._differ(lens.unembeddings(self.network, tokens) @ given + bias, logits, LOCAL)
+        except Exception as failure:  # no norm, or one that takes more than the residual
+            if out_of_memory(failure):
+                raise
             return NO_READOUT
-        readout, final = lens.Readout.of(self.anatomy), self.states[0, 0, -1]
-        ours, (theirs, _) = readout.linear(final, final) + readout.bias, lens.around_unembedding(self.anatomy, final)
-        same = ours.shape == theirs.shape and not self._differ(ours * theirs.norm() / ours.norm(), theirs, LOCAL)
-        return None if same else NO_READOUT
+        return NO_READOUT if wrong else None
 
     def require_plain_inputs(self) -> None:
         """Hooks see the forward pass alone, so `generate` must add nothing to a prompt."""
@@ -86,7 +99,7 @@ class Checks:
         """What is wrong with repeating and dropping rows of the model's own cache, if anything."""
         return self._tried("its cache", self._reused_logits)
 
-    def _tried(self, what: str, compute: Callable[[], Tensor], tolerances: tuple[float, float] = WHOLE) -> str | None:
+    def _tried(self, what: str, compute: Callable[[], Tensor], tolerances: Tolerances = WHOLE) -> str | None:
         """`compute` gives the logits at the last one or two tokens of each row."""
         try:
             ours = compute()

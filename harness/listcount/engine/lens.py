@@ -9,7 +9,7 @@ import torch
 from accelerate.utils import align_module_device
 from torch import Tensor
 
-from listcount.engine.anatomy import Anatomy
+from listcount.engine.anatomy import Anatomy, unembedding
 from listcount.engine.runner import input_device, kernels
 
 LOGITS = 2**25  # made at once
@@ -45,8 +45,8 @@ def lens(anatomy: Anatomy, residuals: Tensor, tokens: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def unembeddings(network: Any, tokens: Tensor) -> Tensor:
-    head = network.get_output_embeddings()
-    if hasattr(head, "base_layer") or head.weight.dtype != network.dtype:  # adapted or quantised: it must be called
+    head = unembedding(network)
+    if hasattr(head, "base_layer") or head.weight.itemsize == 1:  # adapted or quantised: it must be called
         basis = torch.eye(head.in_features + 1, head.in_features, dtype=network.dtype, device=input_device(network))
         columns = torch.cat([head(part)[:, tokens].float().cpu() for part in basis.split(256)])
         return (columns[:-1] - columns[-1]).movedim(0, -1)
@@ -90,7 +90,7 @@ def around_unembedding(anatomy: Anatomy, final: Tensor) -> tuple[Tensor, float]:
         given.append(inputs[0].flatten().float().cpu())
         return torch.full_like(output, SMALL)
 
-    with anatomy.network.get_output_embeddings().register_forward_hook(swap):
+    with unembedding(anatomy.network).register_forward_hook(swap):
         factor = float(unembed(anatomy, final[None])[0, anatomy.token]) / SMALL
     return given[0], factor
 

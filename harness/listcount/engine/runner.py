@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from listcount.engine import attention, compat
+from listcount.engine.anatomy import unembedding
 from listcount.engine.attention import PackedBatch
 
 
@@ -30,7 +31,7 @@ def logits_only_at(network: Any, tokens: Tensor | slice) -> Iterator[None]:
     def select(module: Any, inputs: tuple[Tensor, ...]) -> Tensor:
         return inputs[0][:, tokens if isinstance(tokens, slice) else tokens.to(inputs[0].device)]
 
-    with network.get_output_embeddings().register_forward_pre_hook(select):
+    with unembedding(network).register_forward_pre_hook(select):
         yield
 
 

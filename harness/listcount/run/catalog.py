@@ -87,10 +87,11 @@ class StoredModel:
         cells = Counter((row["condition"], row["length"]) for row in asked if row["condition"] != "multi_word")
         protocols = [f"{name}{' (as shipped)' * (it == _shipped())}" for name, it in self.protocols.items()]
         kinds = (f"{kind} {sum(1 for _ in self.store.all(kind)):,}" for kind in self.kinds)
+        settings = ", ".join(filter(None, [made.adapter and f"adapter={made.adapter!r}", self.model.prompting]))
         size = sum(path.stat().st_size for path in self.store.folder.glob("*/*"))
         return (
             f"{self.name}{', SYNTHETIC' * made.synthetic}\n"
-            f"  weights:   {made.source} at {made.variant.weights[:12]}\n"
+            f"  weights:   {made.source} at {made.variant.weights[:12]}{settings and f', with {settings}'}\n"
             f"  precision: {made.variant.precision or 'not known'}\n"
             f"  protocol:  {', '.join(protocols) or 'not recorded'}\n"
             f"  size:      {min(cells.values(), default=0)} lists a cell, in {len(cells)} cells\n"
