@@ -19,7 +19,7 @@ from listcount.engine.decode import Decoder
 from listcount.engine.memory import Limits
 from listcount.engine.sequence import Sequence
 from listcount.experiments import readout, residuals
-from listcount.experiments.experiment import Experiment, Study
+from listcount.experiments.experiment import Study
 from listcount.experiments.registry import EXPERIMENTS, with_needs
 from listcount.protocol.padding import padded
 
@@ -229,8 +229,13 @@ def test_recipes_come_after_what_they_need():
     assert with_needs(["scale_sweep", "expect"]) == ["residuals", "generations", "lever", "scale_sweep"]
     for at, experiment in enumerate(EXPERIMENTS.values()):
         assert set(experiment.needs) <= set(list(EXPERIMENTS)[:at])
-    computing = [name for name, experiment in EXPERIMENTS.items() if type(experiment).compute is not Experiment.compute]
-    assert computing[-4:] == ["untrained_traces", *residuals.UNTRAINED]
+
+
+def test_the_weights_are_destroyed_last(tmp_path):
+    study, trained = Study(tiny.PROTOCOL, 1), tiny.engine()
+    store = tiny.compute(tiny.engine(), tmp_path, study, ["residuals", "untrained_residuals", "digits"])
+    digits = [trained.chat_format.spell(digit)[0] for digit in range(10)]
+    close(readout.results(store, "digits")["cosines"], trained.cosines(digits))
 
 
 class Transfers(TorchFunctionMode):

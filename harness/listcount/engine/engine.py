@@ -25,6 +25,8 @@ from listcount.errors import one_line
 from listcount.model import Model
 from listcount.protocol.schema import Protocol
 
+CHECKED = 64  # tokens of the sample, which a long system prompt would make slow to check
+
 
 class Engine:
     """A Backend. It takes the packed path if it can, and else the hooked one, which gives the same more slowly."""
@@ -35,7 +37,8 @@ class Engine:
         self.network, self.model = network, model
         self.seed: int | None = None  # of its random weights, once the trained ones are gone
         self.chat_format = ChatFormat(tokenizer, model, protocol, network.generation_config.eos_token_id or [])
-        self.sample = self.chat_format.encode([SAMPLE])[0]
+        first, *rest = self.chat_format.encode([SAMPLE])[0]
+        self.sample = [first, *rest[-CHECKED:]]
         self.lacks: Lacks = {}
         self.failure: str | None = None
         self.fallback: str | None = None  # why it is not on the packed path
