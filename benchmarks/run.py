@@ -12,7 +12,7 @@ import torch
 import whole
 from races import Race
 
-from listcount import Model
+from listcount import Model, architectures
 from listcount.backends import hub
 from listcount.backends.checkpoints import Source
 from listcount.backends.machine import this_machine
@@ -46,9 +46,9 @@ def engine_for(name: str, hooked: bool) -> Engine:
     else:
         hub.download(weights := hub.current(Source(model.source)))
         parts = load(weights.folder, model, this_machine().precision)
-    engine = Engine(*parts, model, PROTOCOL)
     if hooked:
-        engine.fallback, engine.reuse = "the benchmark asks for the hooked path", True
+        architectures.PACKED.clear()
+    engine = Engine(*parts, model, PROTOCOL)
     print(f"{name}, {engine.network.dtype}, {engine.device}, {engine.path}")
     return engine
 

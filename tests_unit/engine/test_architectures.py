@@ -23,7 +23,7 @@ from listcount.engine.anatomy import first_of
 from listcount.engine.interventions import direction
 from listcount.engine.reinitialize import reinitialize
 
-PROMPTS, TOKENS = [tiny.PROMPTS[0], tiny.PROMPTS[9]], 3
+PROMPTS, TOKENS = [tiny.PROMPTS[0], tiny.PROMPTS[1]], 3
 BRIEF = tiny.PROTOCOL.decoding.model_copy(update={"budget": TOKENS})
 
 
@@ -64,7 +64,7 @@ def under_hooks(engine, kind, prompt, edit):
 def check_edits(engine, kind):
     layer = 1 if kind == "nemotron_h" else 2
     edits = [Edit(layer), Edit(layer, -0.5), Edit(layer, 3.0, everywhere=True), Edit(layer, push="vector")]
-    pairs = [*((PROMPTS[0], edit) for edit in edits), (PROMPTS[1], edits[0])]
+    pairs = [*((PROMPTS[0], edit) for edit in edits), (PROMPTS[1], edits[2])]
     sequences = [replace(sequence, brief=True) for sequence in edited(engine, pairs)]
     found = sorted(engine.run(sequences, ("residual",)), key=lambda sequence: sequence.index)
     for sequence, (prompt, edit) in zip(found, pairs, strict=True):
@@ -125,7 +125,7 @@ def test_the_page_lists_what_is_tested():
 @pytest.mark.parametrize("kind", ["gemma4_text", "gpt_oss", "gpt_neox"])
 def test_the_hooked_path_gives_what_the_packed_one_does(kind, reuse):
     engine = engine_of(kind)
-    engine.fallback, engine.reuse = "forced", reuse
+    engine.fallback, engine.reuse, engine.pad = "forced", reuse, reuse
     check_states(engine)
     check_edits(engine, kind)
 
@@ -150,6 +150,16 @@ def test_a_cache_that_cannot_be_rearranged_is_not_reused(monkeypatch):
     engine = engine_of("lfm2")
     assert not engine.reuse
     check_edits(engine, "lfm2")
+
+
+def test_a_model_that_sees_its_padding_is_not_padded():
+    network = zoo.network("lfm2")
+    assert tiny.engine(network).pad
+    assert len({len(tokens) for tokens in tiny.engine(network).chat_format.encode(PROMPTS)}) > 1
+    network.model.register_forward_pre_hook(
+        lambda _, args, named: (args, named | {"attention_mask": None}), with_kwargs=True
+    )
+    assert not tiny.engine(network).pad
 
 
 def test_longrope_keys_are_computed_again_when_its_frequencies_change():

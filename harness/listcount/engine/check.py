@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from listcount.architectures import NO_READOUT, NO_STACK, NO_SUM, NOT_CAUSAL, OWN_INPUTS
+from listcount.architectures import NO_READOUT, NO_STACK, NO_SUM, NOT_CAUSAL, OWN_INPUTS, ROTARY_TYPES, rotary_type
 from listcount.engine import lens
 from listcount.engine.anatomy import Anatomy, Opaque, find_anatomy, unembedding
 from listcount.engine.attention import Cache, Feed, PackedBatch
@@ -41,6 +41,7 @@ class Checks:
         with capture.hooked():
             logits = network(input_ids=tokens, use_cache=False).logits
         self.logits, self.states = logits[:, -2:].float().cpu(), capture.states([0, 1])
+        self.early = logits[:1, 1:3].float().cpu()  # after the second and third tokens
         if not self.logits.amax(-1).isfinite().all():
             raise FloatingPointError("the model's logits are not finite")
         if self._differ(logits[0, self.half - 1], logits[1, self.half - 1], WHOLE):
@@ -99,11 +100,19 @@ class Checks:
         """What is wrong with repeating and dropping rows of the model's own cache, if anything."""
         return self._tried("its cache", self._reused_logits)
 
-    def _tried(self, what: str, compute: Callable[[], Tensor], tolerances: Tolerances = WHOLE) -> str | None:
-        """`compute` gives the logits at the last one or two tokens of each row."""
+    def padding(self) -> str | None:
+        """What is wrong with padding its rows, if anything. The rows are short, so that any leak is large."""
+        if (rotary := rotary_type(self.network.config.to_dict())) not in ROTARY_TYPES:
+            return f"{rotary} rotary scaling depends on the longest row"
+        return self._tried("padding", self._padded_logits, reference=self.early)
+
+    def _tried(
+        self, what: str, compute: Callable[[], Tensor], tolerances: Tolerances = WHOLE, reference: Tensor | None = None
+    ) -> str | None:
+        """`compute` gives the logits at the last one or two tokens of each row, or else those of `reference`."""
         try:
             ours = compute()
-            error = self._differ(ours, self.logits[:, -ours.shape[1] :], tolerances)
+            error = self._differ(ours, self.logits[:, -ours.shape[1] :] if reference is None else reference, tolerances)
         except Exception as failure:
             if out_of_memory(failure):
                 raise
@@ -121,6 +130,12 @@ class Checks:
         logits = torch.stack([forward(self.network, batch) for batch in batches], dim=1)
         self.anatomy.slot_bytes = sum(slab.nbytes for slab in cache.slabs.values()) // cache.size
         return logits
+
+    def _padded_logits(self) -> Tensor:
+        rows, (first, second) = Rows(self.network, reuse=True), self.rows
+        before = rows.extend([second[:-1], first[:2]], self.anatomy.token)[1:]
+        rows.select([1])
+        return torch.stack([before, rows.extend([first[:3]])], dim=1)
 
     def _reused_logits(self) -> Tensor:
         rows, (first, second) = Rows(self.network, reuse=True), self.rows

@@ -42,7 +42,7 @@ class Engine:
         self.lacks: Lacks = {}
         self.failure: str | None = None
         self.fallback: str | None = None  # why it is not on the packed path
-        self.reuse = False  # whether the hooked path can rearrange the model's cache
+        self.reuse = self.pad = False  # whether the hooked path can rearrange the model's cache, and pad its rows
         try:
             self._examine()
         except Exception as error:
@@ -62,6 +62,7 @@ class Engine:
         if self.fallback:
             checks.require_plain_inputs()
             self.reuse = not checks.reuse()
+            self.pad = self.reuse and not checks.padding()
 
     @property
     def path(self) -> str:
@@ -126,7 +127,7 @@ class Engine:
 
     def _decode(self, sequences: list[Sequence], capture: tuple[Stream, ...]) -> Iterator[Sequence]:
         if self.fallback:
-            return hooked.decode(self.anatomy, sequences, self.reuse, capture)
+            return hooked.decode(self.anatomy, sequences, self.reuse, self.pad, capture)
         return iter(Decoder(self.anatomy, sequences, capture=capture))
 
     def look(self, contexts: list[list[int]], capture: tuple[Stream, ...] | None = None) -> Iterator[Sequence]:

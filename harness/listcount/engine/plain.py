@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import torch
@@ -20,28 +19,28 @@ def generate(network: Any, sequences: list[Sequence], **settings: Any) -> Iterat
     return in_batches(sequences, lambda batch: _run(network, batch, **settings))
 
 
-def in_batches(sequences: list[Sequence], run: Callable[[list[Sequence]], None]) -> Iterator[Sequence]:
-    """Each sequence, as its batch finishes. A batch has prompts of one length, and is halved if memory runs out."""
-    size = BATCH
-    for _, alike in groupby(sorted(sequences, key=lambda it: (_length(it), it.prompt)), key=_length):
-        waiting = list(alike)
-        while waiting:
-            batch = [replace(sequence, tokens=[], earned=set()) for sequence in waiting[:size]]
-            try:
-                run(batch)
-            except (RuntimeError, MemoryError) as error:
-                if not out_of_memory(error) or len(batch) == 1:
-                    raise
-            else:
-                del waiting[:size]
-                yield from batch
-                continue
-            size = len(batch) // 2
-            clear_device_cache(garbage_collection=True)
+def in_batches(
+    sequences: list[Sequence], run: Callable[[list[Sequence]], None], spread: float = 1
+) -> Iterator[Sequence]:
+    """Each sequence, as its batch finishes. A batch is halved if memory runs out.
 
-
-def _length(sequence: Sequence) -> int:
-    return len(sequence.prompt)
+    Its prompts are within a factor of `spread` in length: by default equal, as not every model can be padded.
+    """
+    size, waiting = BATCH, sorted(sequences, key=lambda sequence: (len(sequence.prompt), sequence.prompt))
+    while waiting:
+        alike = [sequence for sequence in waiting[:size] if len(sequence.prompt) <= spread * len(waiting[0].prompt)]
+        batch = [replace(sequence, tokens=[], earned=set()) for sequence in alike]
+        try:
+            run(batch)
+        except (RuntimeError, MemoryError) as error:
+            if not out_of_memory(error) or len(batch) == 1:
+                raise
+        else:
+            del waiting[: len(batch)]
+            yield from batch
+            continue
+        size = len(batch) // 2
+        clear_device_cache(garbage_collection=True)
 
 
 def _run(network: Any, batch: list[Sequence], **settings: Any) -> None:
