@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 
 
-def pytest(folder: str, *options: str) -> tuple[float, float]:
-    """Seconds and GB."""
+def pytest(folder: str, *options: str, private: bool = False) -> tuple[float, float]:
+    """Seconds and GB. `private` leaves out mapped files, which the system takes back when it needs the memory."""
     command = [
         sys.executable,
         "-m",
@@ -28,7 +28,8 @@ def pytest(folder: str, *options: str) -> tuple[float, float]:
     ) as run:
         while run.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(process.memory_info().rss for process in (run, *run.children(recursive=True))))
+                used = [process.memory_info() for process in (run, *run.children(recursive=True))]
+                peak = max(peak, sum(its.rss - (its.shared if private else 0) for its in used))
             time.sleep(0.1)
     if run.returncode:
         raise SystemExit(f"{' '.join(command)} failed")

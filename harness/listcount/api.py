@@ -17,7 +17,7 @@ from listcount.run.catalog import EvidenceStore
 from listcount.run.models import described
 from listcount.run.results import Results
 from listcount.run.session import Session
-from listcount.run.settings import Options, parse_size, resolve, shipped_claims
+from listcount.run.settings import Options, parse_memory, parse_size, resolve, shipped_claims
 from listcount.secrets import public_url
 from listcount.verdicts.result import Case
 
@@ -66,6 +66,7 @@ def replicate(
     thresholds: str | Path | None = None,
     protocol: str | Path | None = None,
     precision: Precision | None = None,
+    memory: str | None = None,
     endpoint: str | None = None,
     compute: bool = True,
     extend: bool = False,
@@ -88,6 +89,7 @@ def replicate(
         thresholds=Path(thresholds).expanduser() if thresholds else None,
         protocol=str(protocol) if protocol else None,
         precision=precision,
+        memory=None if memory is None else parse_memory(str(memory)),
         endpoint=endpoint,
         compute=compute,
         extend=extend,
@@ -110,6 +112,7 @@ def replicate(
             "select": select,
             "claims": own_files,
             "precision": precision,
+            "memory": memory,
         }
         given |= {
             "evidence": str(evidence) != ".evidence" and str(evidence),

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from listcount.errors import InputError
 
-Precision = Literal["fp32", "bf16", "nf4"]
+Precision = Literal["fp32", "bf16", "fp16", "nf4"]
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 SET_BY_THE_SUITE = {"messages", "conversation", "tokenize", "add_generation_prompt", "continue_final_message"}
 

@@ -1,6 +1,7 @@
 """Where the shipped claims, fixtures and thresholds are, and importing a file of claims or models."""
 
 import importlib.util
+import os
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -11,6 +12,12 @@ PACKAGE = Path(__file__).resolve().parent
 # A wheel has them inside the package, and a checkout at its top.
 ROOT = PACKAGE if (PACKAGE / "fixtures").is_dir() else PACKAGE.parents[1]
 CLAIMS, FIXTURES, THRESHOLDS = ROOT / "claims", ROOT / "fixtures", ROOT / "thresholds.yaml"
+
+
+def own_environment() -> dict[str, str]:
+    """For a process that must run this very code, even if another copy is installed."""
+    paths = filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)])
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
 
 
 def import_file(path: Path) -> ModuleType:

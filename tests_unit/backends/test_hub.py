@@ -72,7 +72,7 @@ def hub(suite):
     [
         ("lab/typo", "neither a folder nor a model on the Hub"),
         ("lab/gated", "Accept its licence at https://huggingface.co/lab/gated"),
-        ("lab/huge", "it needs 42000 GB of memory in fp32"),
+        ("lab/huge", "even streamed, it needs"),
     ],
 )
 def test_an_obstacle_gets_one_message_before_any_download(suite, hub, model, message):
@@ -160,7 +160,15 @@ def test_a_plan_gives_costs_and_claims_and_touches_nothing(suite, hub):
         "Can be decided for lab/open:\n  parity_drop, reverse_half_recovers\n",
     ):
         assert line in plan.output
-    for line in ("download: 54.4 GB", "57.1 GB in bf16", "gated", "(--size=20 or more is needed)", "with --corpora"):
+    for line in (
+        "download: 54.4 GB",
+        "114.2 GB in fp32",
+        "disk:     54.4 GB",
+        "time:     about",
+        "gated",
+        "(--size=20 or more is needed)",
+        "with --corpora",
+    ):
         assert line in plan.output
     assert plan.status == 0
     assert plan.loads == 0

@@ -1,6 +1,7 @@
 """--size=auto and --robustness on tiny checkpoints: one load for each, and the same rows ever after."""
 
 import tiny
+from warm import warm_workers  # noqa: F401
 
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study

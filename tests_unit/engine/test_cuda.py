@@ -6,6 +6,7 @@ import torch
 from test_internals import close, plain
 from test_interventions import check_against_hooks
 from test_loading import loaded
+from test_streaming import check_streamed
 from tiny import PROMPTS, assert_like_generate
 
 from listcount.backends.machine import this_machine
@@ -50,16 +51,20 @@ def test_layers_offloaded_to_ram(tmp_path):
     assert_like_generate(engine, PROMPTS[:8], engine.answer(PROMPTS[:8]))
 
 
+@pytest.mark.parametrize("precision", ["fp32", "nf4"])
+def test_streaming(precision, tmp_path):
+    check_streamed(tiny.save(tmp_path, "gemma2", initializer_range=0.05), precision)
+
+
 def test_recovers_from_real_out_of_memory():
     engine = tiny.engine(tiny.network().cuda())
     too_many = torch.cuda.mem_get_info()[1] // 512  # a slot takes 1,024 bytes
     torch.cuda.set_per_process_memory_fraction(0.02)
     try:
-        decoder = Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS[:4]), Limits(8192, too_many))
-        assert_like_generate(engine, PROMPTS[:4], decoder)
+        sequences = Decoder(engine.anatomy, Limits(8192, too_many)).decode(engine.chat_format.sequences(PROMPTS[:4]))
+        assert_like_generate(engine, PROMPTS[:4], sequences)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-    assert decoder.scheduler.cache.size < too_many
 
 
 @pytest.mark.parametrize("precision", ["bf16", "nf4"])

@@ -55,11 +55,11 @@ def test_same_answers_as_generate(kind, chat):
 @pytest.mark.parametrize("limits", [Limits(1, 1), Limits(40, 450), Limits(10_000, 10_000)])
 def test_any_limits_give_the_same_answers(mistral, limits):
     engine, references = mistral
-    decoder = Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), limits)
-    assert_like_generate(engine, PROMPTS, decoder, references)
-    assert decoder.scheduler.cache.size - decoder.scheduler.cache.free == len(decoder.scheduler.previous[1]), (
-        "slots leaked"
-    )
+    sequences = (decoder := Decoder(engine.anatomy, limits)).decode(engine.chat_format.sequences(PROMPTS))
+    first, scheduler = next(sequences), decoder.scheduler
+    assert_like_generate(engine, PROMPTS, [first, *sequences], references)
+    assert scheduler.cache.size - scheduler.cache.free == len(scheduler.previous[1]), "slots leaked"
+    assert decoder.scheduler is None
 
 
 def test_right_and_wrong_guesses_change_nothing(mistral, monkeypatch):
@@ -72,19 +72,23 @@ def test_right_and_wrong_guesses_change_nothing(mistral, monkeypatch):
 
     monkeypatch.setattr(drafter.Drafter, "draft", sometimes_right)
     assert_like_generate(
-        engine, PROMPTS, Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), Limits(200, 600)), references
+        engine,
+        PROMPTS,
+        Decoder(engine.anatomy, Limits(200, 600)).decode(engine.chat_format.sequences(PROMPTS)),
+        references,
     )
 
 
-def test_a_learned_reply_takes_one_pass(mistral, passes):
+def test_a_learned_reply_takes_one_pass(mistral, passes, monkeypatch):
     engine, references = mistral
     at = max(range(len(PROMPTS)), key=lambda at: len(next(engine.answer([PROMPTS[at]])).tokens))
     reply = next(engine.answer([PROMPTS[at]])).tokens
-    decoder = Decoder(engine.anatomy, engine.chat_format.sequences([PROMPTS[at]]))
+    taught = drafter.Drafter()
     for _ in range(300):
-        decoder.scheduler.drafter.learn(reply)
+        taught.learn(reply)
+    monkeypatch.setattr(decode, "Drafter", lambda: taught)
     passes.clear()
-    assert_like_generate(engine, [PROMPTS[at]], decoder, [references[at]])
+    assert_like_generate(engine, [PROMPTS[at]], engine.answer([PROMPTS[at]]), [references[at]])
     assert len(reply) > 5
     assert len(passes) == 1
 
@@ -92,7 +96,7 @@ def test_a_learned_reply_takes_one_pass(mistral, passes):
 def test_no_prefix_is_computed_twice_and_rows_stop_early(mistral, passes, monkeypatch):
     engine, references = mistral
     monkeypatch.setattr(drafter, "CONFIDENCE", 2)
-    sequences = list(Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    sequences = list(Decoder(engine.anatomy, Limits(100, 10_000)).decode(engine.chat_format.sequences(PROMPTS)))
     distinct = {tuple(sequence.prompt[: end + 1]) for sequence in sequences for end in range(len(sequence.prompt))}
     assert sum(passes) == len(distinct) + sum(len(sequence.tokens) - 1 for sequence in sequences)
     assert sum(len(sequence.tokens) for sequence in sequences) < sum(map(len, references))
@@ -103,7 +107,7 @@ def test_long_reasoning_in_a_small_cache():
     decoding = tiny.PROTOCOL.decoding.model_copy(update={"reasoning_budget": 150})
     engine = tiny.engine(tiny.endless("qwen2"), decoding=decoding, reasoning=True)
     prompts = PROMPTS[:6]
-    sequences = Decoder(engine.anatomy, engine.chat_format.sequences(prompts), Limits(500, 1))
+    sequences = Decoder(engine.anatomy, Limits(500, 1)).decode(engine.chat_format.sequences(prompts))
     sequences = assert_like_generate(
         engine, prompts, sequences, [tiny.generated(engine, prompt, 150) for prompt in prompts]
     )
@@ -113,7 +117,7 @@ def test_long_reasoning_in_a_small_cache():
 def test_a_reply_that_outgrows_the_usual_budget_gets_room():
     engine, prompts = tiny.engine(tiny.endless("qwen2")), PROMPTS[:12]
     sequences = assert_like_generate(
-        engine, prompts, Decoder(engine.anatomy, engine.chat_format.sequences(prompts), Limits(500, 1))
+        engine, prompts, Decoder(engine.anatomy, Limits(500, 1)).decode(engine.chat_format.sequences(prompts))
     )
     assert max(len(sequence.tokens) for sequence in sequences) > 8 * tiny.PROTOCOL.decoding.budget
 
@@ -212,7 +216,7 @@ def test_enumeration_reads_after_its_marker_and_never_a_cut_off_turn():
 
 
 def test_a_finished_row_makes_room_at_once(mistral, passes):
-    list(Decoder(mistral[0].anatomy, mistral[0].chat_format.sequences(PROMPTS), Limits(100, 10_000)))
+    list(Decoder(mistral[0].anatomy, Limits(100, 10_000)).decode(mistral[0].chat_format.sequences(PROMPTS)))
     full = [size >= 100 for size in passes]
     assert sum(full) > 10
     assert full == sorted(full, reverse=True), "a pass ran short while rows were waiting"

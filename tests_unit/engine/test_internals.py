@@ -52,7 +52,7 @@ def engine(request):
 def test_residuals_come_from_the_answering_pass(engine, monkeypatch):
     monkeypatch.setattr(drafter, "CONFIDENCE", 0)  # drafts put other positions in the same pass
     sequences = list(
-        Decoder(engine.anatomy, engine.chat_format.sequences(PROMPTS[:12]), Limits(100, 500), capture=("residual",))
+        Decoder(engine.anatomy, Limits(100, 500)).decode(engine.chat_format.sequences(PROMPTS[:12]), ("residual",))
     )
     tiny.assert_like_generate(engine, PROMPTS[:12], sequences)
     for sequence in sequences:

@@ -48,7 +48,7 @@ def check_against_hooks(engine, limits=None):
     ]
     pairs = [(prompt, edit) for prompt in PROMPTS[:4] for edit in [None, UNCHANGED, *edits, Edit(2, push="vector")]]
     references = [hooked(engine, prompt, edit) if edit else tiny.generated(engine, prompt) for prompt, edit in pairs]
-    sequences = Decoder(engine.anatomy, edited(engine, pairs), limits)
+    sequences = Decoder(engine.anatomy, limits).decode(edited(engine, pairs))
     tiny.assert_like_generate(engine, [prompt for prompt, _ in pairs], sequences, references)
     assert any(reference[0] != references[at // 11 * 11][0] for at, reference in enumerate(references)), (
         "no first token changed"

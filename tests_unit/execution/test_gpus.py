@@ -9,8 +9,10 @@ import pytest
 
 from listcount import Model
 from listcount.backends.machine import GB, Machine
+from listcount.backends.shape import Shape
 from listcount.errors import Unavailable
 from listcount.execution import executors
+from listcount.paper import CHECKPOINTS, PAPER
 
 
 def schedule(monkeypatch, gpus, sizes, together):
@@ -57,6 +59,16 @@ def test_without_a_card_models_run_one_at_a_time(monkeypatch):
     assert schedule(monkeypatch, [], {"a": 1, "b": 1}, set()) == {"a": (None, set()), "b": (None, set())}
 
 
-def test_a_model_that_would_fit_only_at_a_lower_precision_is_refused():
+@pytest.mark.parametrize("name", PAPER)
+def test_each_paper_checkpoint_runs_on_a_small_card_in_its_own_precision(name):
+    checkpoint, card = CHECKPOINTS[name], Machine(1000 * GB, [80 * GB]).within(15 * GB)
+    shape = Shape.of(checkpoint.billions * 1e9, {})
+    assert not card.holds(shape.parameters, checkpoint.precision)
+    card.check_runs(shape.parameters, checkpoint.precision, shape)
+    with pytest.raises(Unavailable, match="even streamed"):
+        card.within(GB).check_runs(shape.parameters, checkpoint.precision, shape)
+
+
+def test_a_model_that_cannot_be_streamed_must_fit():
     with pytest.raises(Unavailable, match="69 GB of memory in bf16"):
-        Machine(8 * GB, [24 * GB, 24 * GB]).check_fit(32.8e9, None)
+        Machine(8 * GB, [24 * GB, 24 * GB]).check_runs(32.8e9, None, None)

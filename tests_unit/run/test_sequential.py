@@ -15,7 +15,7 @@ from planted import MODELS, PROTOCOL, THRESHOLDS
 from listcount.analysis.estimates import z_score
 from listcount.architectures import CAPABILITIES
 from listcount.errors import InputError
-from listcount.execution.steps import run_steps
+from listcount.execution.steps import Steps
 from listcount.experiments.needs import Needs
 from listcount.experiments.registry import EXPERIMENTS
 from listcount.paths import FIXTURES
@@ -63,7 +63,7 @@ def compute(folder, name, rule, claims, **options):
     session, backend = session_of(folder, [name], claims, **options), Backend(rule)
     needs = Needs(name, [case for case in session.cases if name in case.models], session.procedure)
     store = planted.synthetic_store(folder, MODELS[name], name).under(session.study.settings, strict=True)
-    run_steps(backend, store, SimpleNamespace(study=session.study, needs=needs), lambda *event: None)
+    Steps(backend, store, SimpleNamespace(study=session.study, needs=needs), lambda *event: None).run()
     return backend.asked
 
 

@@ -79,18 +79,35 @@ def current(source: Source) -> Weights:
 
 
 def settings(weights: Weights, name: str = "config.json") -> dict[str, Any]:
-    """One of its JSON files, fetched past the cache if need be. Empty if it cannot be read: loading will say why."""
+    """One of its JSON files. Empty if it cannot be read: loading will say why."""
+    with suppress(ValueError, TypeError, RecursionError):
+        return dict(json.loads(_small_file(weights, name)))
+    return {}
+
+
+def chat_template(weights: Weights) -> str:
+    own = _small_file(weights, "chat_template.jinja").decode(errors="replace")
+    return own or str(settings(weights, "tokenizer_config.json").get("chat_template", ""))
+
+
+def _small_file(weights: Weights, name: str) -> bytes:
+    """Fetched past the cache if need be. Empty if it is not there."""
     with suppress(Unavailable), _explained(weights.source), tempfile.TemporaryDirectory() as scratch:
         path = weights.folder / name
         if name in weights.download:
             path = Path(hf.hf_hub_download(weights.source.name, name, revision=weights.id, cache_dir=scratch))
-        return dict(json.loads(path.read_bytes()))
-    return {}
+        return path.read_bytes()
+    return b""
+
+
+def cache_disk() -> Path:
+    """The cache's folder, or the nearest one above it that exists."""
+    cache = Path(hf.constants.HF_HUB_CACHE).absolute()
+    return next(path for path in (cache, *cache.parents) if path.exists())
 
 
 def free_disk() -> int:
-    cache = Path(hf.constants.HF_HUB_CACHE).absolute()
-    return shutil.disk_usage(next(path for path in (cache, *cache.parents) if path.exists())).free
+    return shutil.disk_usage(cache_disk()).free
 
 
 def check_disk(size: int, promised: int = 0) -> None:

@@ -10,20 +10,25 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from listcount.backends.shape import Shape
 from listcount.errors import Unavailable
 from listcount.model import Precision
+from listcount.paths import own_environment
 
 GB = 1e9
-BYTES_PER_WEIGHT = {"fp32": 4.0, "bf16": 2.0}
+BYTES_PER_WEIGHT = {"fp32": 4.0, "bf16": 2.0, "fp16": 2.0, "nf4": 2.0}  # as streamed, which rounds to nf4 on the way
 HEADROOM = 1.05
 RESERVE = 4 * GB  # a model has a GPU to itself if this much is left beside the weights, for the cache and a pass
 # nf4 leaves the input and output embeddings in bf16. Up to each size of model, the most weights that those
 # two hold in the Qwen, Llama, Gemma, Mistral and OLMo families.
 EMBEDDINGS = {1e9: 0.32e9, 5e9: 0.68e9, 10e9: 1.25e9, 40e9: 1.56e9, 100e9: 2.5e9, float("inf"): 4.3e9}
 FILL = 0.9  # device_map="auto" takes this share of a GPU for 4-bit weights, and this share again of a lone GPU
+CACHE_SHARE = 0.6  # of the memory that streaming leaves
+LEAST_TO_STREAM = 1.2  # times the weights that are in flight
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,33 @@ class Machine:
     @property
     def precision(self) -> Precision:
         return "bf16" if self.gpus else "fp32"
+
+    def within(self, limit: int | None) -> "Machine":
+        """--memory applies to each GPU, or with none to RAM."""
+        if not limit:
+            return self
+        return Machine(self.ram if self.gpus else min(self.ram, limit), [min(free, limit) for free in self.gpus])
+
+    def holds(self, parameters: float, precision: Precision) -> bool:
+        """Whether all the weights can stay on the device that computes."""
+        try:
+            Machine(0 if self.gpus else self.ram, self.gpus).check_fit(parameters, precision)
+        except Unavailable:
+            return False
+        return True
+
+    @property
+    def to_stream(self) -> int:
+        """The memory that a streamed model gets: on the GPU with the most, or else in RAM."""
+        return max(self.gpus, default=self.ram)
+
+    def check_runs(self, parameters: float, precision: Precision | None, shape: Shape | None) -> None:
+        """`shape` is None for a model that cannot be streamed."""
+        precision = precision or self.precision
+        if not shape:
+            self.check_fit(parameters, precision)
+        elif not self.holds(parameters, precision):
+            check_room_to_stream(shape.in_flight * BYTES_PER_WEIGHT[precision], self.to_stream)
 
     def check_fit(self, parameters: float, precision: Precision | None) -> None:
         precision = precision or self.precision
@@ -53,6 +85,14 @@ class Machine:
                 f"it needs {need / GB:.0f} GB of memory in nf4, and transformers cannot spread it over GPUs with "
                 f"{gpus} GB free. Put the largest GPU last in CUDA_VISIBLE_DEVICES, or use a larger machine."
             )
+
+
+def check_room_to_stream(in_flight: float, room: int) -> None:
+    if (least := LEAST_TO_STREAM * in_flight) > room:
+        raise Unavailable(
+            f"even streamed, it needs {least / GB:.3g} GB of memory, and it has {room / GB:.3g} GB. "
+            "Raise --memory, use a larger machine, or choose a smaller --precision."
+        )
 
 
 def memory_needed(parameters: float, precision: Precision) -> float:
@@ -104,7 +144,13 @@ def this_machine() -> Machine:
     """Asks torch in a process of its own, so that pytest holds neither torch nor a CUDA context."""
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or version("torch").endswith("+cpu"):
         return Machine(free_ram(), [])  # that takes seconds, and the answer is known
-    asked = subprocess.run([sys.executable, "-P", "-m", "listcount.engine.gpus"], capture_output=True, text=True)
+    return Machine(free_ram(), ask_torch("gpus"))
+
+
+def ask_torch(module: str, *arguments: str) -> Any:
+    """What one of the engine's programs prints."""
+    command = [sys.executable, "-P", "-m", f"listcount.engine.{module}", *arguments]
+    asked = subprocess.run(command, capture_output=True, text=True, env=own_environment())
     if asked.returncode:
         raise Unavailable(f"torch does not start here: {asked.stderr.strip().rpartition(chr(10))[2]}")
-    return Machine(free_ram(), json.loads(asked.stdout.splitlines()[-1]))
+    return json.loads(asked.stdout.splitlines()[-1])

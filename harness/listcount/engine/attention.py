@@ -69,6 +69,10 @@ class Feed:
     slots: Slots  # the whole row from position 0; the last len(tokens) are written now
     reads: int  # how many of the last tokens need logits
 
+    @property
+    def draft(self) -> list[int]:
+        return self.tokens[len(self.tokens) - self.reads + 1 :]
+
 
 class PackedBatch:
     """The layout of one forward pass, and its attention."""
@@ -82,9 +86,7 @@ class PackedBatch:
         self.written = _join([feed.slots[-len(feed.tokens) :] for feed in feeds])
         self.reads = _join([np.arange(end - feed.reads, end) for feed, end in zip(feeds, ends, strict=True)])
         self.groups = []  # (query tokens [row, query], key slots [row, key])
-        for rows in _alike(
-            feeds, most_keys, padding=4 if gpu else 1.5
-        ):  # a GPU would rather pad than launch more kernels
+        for rows in _alike(feeds, most_keys, padding=4 if gpu else 1.5):  # a GPU would rather pad than launch more
             # Padding repeats a row's last query and its first key; the mask hides that key.
             queries = np.minimum((ends - counts)[rows, None] + np.arange(counts[rows].max()), ends[rows, None] - 1)
             width = -(-max(len(feeds[row].slots) for row in rows) // 8) * 8  # CUDA kernels want a multiple of 8

@@ -1,7 +1,7 @@
 """Every use of a private part of torch, transformers or accelerate, each checked before it is relied on."""
 
 import datetime
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
@@ -40,6 +40,13 @@ def today_is(date: datetime.date) -> Iterator[None]:
     with mock.patch.object(chat_template_utils, "datetime") as clock:
         clock.now.return_value = datetime.datetime.combine(date, datetime.time())
         yield
+
+
+def offloaded_weights(module: Any) -> Mapping[str, Tensor]:
+    """What accelerate fetches when the module runs. Each look-up reads one from its file."""
+    _require(getattr(module, "_hf_hook", None), "weights_map", "accelerate")
+    weights: Mapping[str, Tensor] = module._hf_hook.weights_map
+    return weights
 
 
 def replace_offloaded_weights(module: Any, weights: dict[str, Tensor]) -> None:

@@ -46,7 +46,7 @@ class Engine:
         try:
             self._examine()
         except Exception as error:
-            if out_of_memory(error):
+            if out_of_memory(error) or isinstance(error, FloatingPointError):
                 raise
             if not isinstance(error, Opaque):
                 self.failure = f"the search for its layers failed ({one_line(error)})"
@@ -55,7 +55,7 @@ class Engine:
 
     def _examine(self) -> None:
         checks = Checks(self.network, self.sample)
-        self.anatomy = checks.anatomy
+        self.anatomy, self.decoder = checks.anatomy, Decoder(checks.anatomy)
         self.lacks = {"writes": self.anatomy.no_writes} if self.anatomy.no_writes else {}
         own_code = not type(self.network).__module__.startswith("transformers.models.")
         self.fallback = not_packed(self.network.config.to_dict(), own_code) or checks.packed()
@@ -103,7 +103,10 @@ class Engine:
 
     def answer_as_shipped(self, prompts: list[str]) -> Iterator[Sequence]:
         """The same under the checkpoint's own penalties, as `generate` applies them without sampling."""
-        return generate(self.network, self.chat_format.sequences(prompts), **self.network.own_settings)
+        sequences, settings = self.chat_format.sequences(prompts), self.network.own_settings
+        if self.fallback or settings.keys() != {"repetition_penalty"}:
+            return generate(self.network, sequences, **settings)
+        return self.run([replace(sequence, penalty=settings["repetition_penalty"]) for sequence in sequences])
 
     def capture(self, prompts: list[str]) -> Iterator[Sequence]:
         """Answer, keeping the residual at each answer position."""
@@ -128,7 +131,7 @@ class Engine:
     def _decode(self, sequences: list[Sequence], capture: tuple[Stream, ...]) -> Iterator[Sequence]:
         if self.fallback:
             return hooked.decode(self.anatomy, sequences, self.reuse, self.pad, capture)
-        return iter(Decoder(self.anatomy, sequences, capture=capture))
+        return self.decoder.decode(sequences, capture)
 
     def look(self, contexts: list[list[int]], capture: tuple[Stream, ...] | None = None) -> Iterator[Sequence]:
         """Keep the captured streams at the last token of each context: by default, all that the model has."""
@@ -165,6 +168,7 @@ class Engine:
             # A block's factors may be weights, and its modules may have been replaced.
             rows = torch.tensor([self.sample] * 2, device=input_device(self.network))
             self.anatomy = replace(find_anatomy(self.network, rows), slot_bytes=self.anatomy.slot_bytes)
+            self.decoder = Decoder(self.anatomy)
         self.seed = seed
 
 

@@ -50,7 +50,8 @@ def unembeddings(network: Any, tokens: Tensor) -> Tensor:
         basis = torch.eye(head.in_features + 1, head.in_features, dtype=network.dtype, device=input_device(network))
         columns = torch.cat([head(part)[:, tokens].float().cpu() for part in basis.split(256)])
         return (columns[:-1] - columns[-1]).movedim(0, -1)
-    with align_module_device(head):  # fetches offloaded weights
+    stream = getattr(network, "stream", None)
+    with stream.holding(head) if stream else align_module_device(head):  # either fetches weights that are elsewhere
         rows: Tensor = head.weight[tokens].float().cpu()
     return rows
 

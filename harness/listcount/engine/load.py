@@ -1,12 +1,15 @@
 """Loading a checkpoint from a folder."""
 
+import math
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
+from huggingface_hub.constants import HF_ASSETS_CACHE
 from safetensors import SafetensorError
 from transformers import (
     MODEL_FOR_CAUSAL_LM_MAPPING,
@@ -23,10 +26,15 @@ from transformers import (
 
 from listcount.architectures import saved_quantisation
 from listcount.engine.chat_format import SAMPLE
-from listcount.engine.memory import out_of_memory
+from listcount.engine.gpus import free_on_gpus
+from listcount.engine.memory import Room, out_of_memory
+from listcount.engine.runner import DTYPES
+from listcount.engine.stream import Stream
 from listcount.errors import Unavailable, one_line
 from listcount.model import Model
+from listcount.store.files import digest
 
+ALL = Room()
 MISTRAL = ("mistral", "ministral")
 # The generation settings that change an argmax, each with the value at which it does nothing.
 PENALTIES: dict[str, Any] = {
@@ -100,7 +108,12 @@ def own_quantisation(config: Any) -> str | None:
 
 
 def load(
-    folder: Path, model: Model, precision: str, tokenizer_folder: Path | None = None, adapter: Path | None = None
+    folder: Path,
+    model: Model,
+    precision: str,
+    tokenizer_folder: Path | None = None,
+    adapter: Path | None = None,
+    room: Room = ALL,
 ) -> tuple[Any, Any]:
     """The network, with any adapter and set to decode by pure argmax; and its tokenizer."""
     config = load_config(folder, model)
@@ -109,18 +122,47 @@ def load(
         raise Unavailable(f"{model.source} is an encoder-decoder, and not a causal language model.")
     wrapped = type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING and type(config) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
     loader: Any = AutoModelForImageTextToText if wrapped else AutoModelForCausalLM
-    with _explained(f"{model.source} does not load as a causal language model"):
-        network, report = loader.from_pretrained(folder, output_loading_info=True, **_options(config, model, precision))
-    if missing := sorted(report["missing_keys"]):  # transformers would fill these in at random
-        raise Unavailable(f"{model.source} lacks {len(missing)} of its weights, such as {missing[0]}.")
+    options = _options(config, model, precision, room)
+    if room.streamed and (folder / "adapter_config.json").exists():  # transformers cannot adapt what is on disk
+        adapter, folder = folder, _without_adapter(folder.absolute())
+    with _scratch(room) as resaved:
+        with _explained(f"{model.source} does not load as a causal language model"):
+            network, report = loader.from_pretrained(
+                folder, output_loading_info=True, offload_folder=resaved, **options
+            )
+        if missing := sorted(report["missing_keys"]):  # transformers would fill these in at random
+            raise Unavailable(f"{model.source} lacks {len(missing)} of its weights, such as {missing[0]}.")
+        _drop_other_senses(network)
+        if resaved:
+            gpus = free_on_gpus()
+            device = torch.device("cuda", gpus.index(max(gpus))) if gpus else torch.device("cpu")
+            network.stream = Stream(network, device, int(room.bytes), precision == "nf4", Path(resaved))
     if (folder / "adapter_config.json").exists() and not getattr(network, "peft_config", None):
         raise Unavailable(f"the adapter in {model.source} was not applied. It needs peft: pip install peft.")
     if adapter:
         _adapt(network, adapter, model)
-    _drop_other_senses(network)
-    network.own_quantisation = own_quantisation(config)
+    network.own_quantisation, network.room = own_quantisation(config), room.bytes
     make_greedy(network)
     return network.eval(), tokenizer
+
+
+def _scratch(room: Room) -> AbstractContextManager[str | None]:
+    """For the weights that transformers must convert to stream them, such as experts. /tmp may be in memory."""
+    if not room.streamed:
+        return nullcontext()
+    Path(HF_ASSETS_CACHE).mkdir(parents=True, exist_ok=True)
+    return TemporaryDirectory(dir=HF_ASSETS_CACHE, ignore_cleanup_errors=True)
+
+
+def _without_adapter(folder: Path) -> Path:
+    """A folder of links to its other files."""
+    links = Path(HF_ASSETS_CACHE, "listcount", f"base-{digest(bytes(folder))}")
+    links.mkdir(parents=True, exist_ok=True)
+    for file in folder.iterdir():
+        if not file.name.startswith("adapter_"):
+            with suppress(FileExistsError):
+                (links / file.name).symlink_to(file)
+    return links
 
 
 def _adapt(network: Any, adapter: Path, model: Model) -> None:
@@ -155,14 +197,19 @@ def make_greedy(network: Any) -> None:
     )
 
 
-def _options(config: Any, model: Model, precision: str) -> dict[str, Any]:
+def _options(config: Any, model: Model, precision: str, room: Room) -> dict[str, Any]:
     prequantised = own_quantisation(config)  # such weights have one precision, whatever is asked for
     options: dict[str, Any] = {
         "trust_remote_code": model.trust_remote_code,
-        "dtype": torch.float32 if precision == "fp32" and not prequantised else torch.bfloat16,
+        "dtype": DTYPES["bf16" if prequantised and precision == "fp32" else precision],
         "device_map": model.device_map or ("auto" if torch.cuda.is_available() else "cpu"),
     }
-    if precision == "nf4" and not prequantised:
+    if room.streamed:
+        options["device_map"] = {"": "disk", "no module": "cpu"}  # accelerate wants a device besides the disk
+    elif math.isfinite(room.bytes) and options["device_map"] == "auto":
+        gpus = free_on_gpus()
+        options["max_memory"] = {at: int(min(free, room.bytes / len(gpus))) for at, free in enumerate(gpus)}
+    if precision == "nf4" and not prequantised and not room.streamed:
         options["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=torch.bfloat16
         )

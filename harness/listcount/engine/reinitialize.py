@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn.modules.module import register_module_parameter_registration_hook
-from transformers.pytorch_utils import Conv1D
 
 from listcount.engine import compat
+from listcount.engine.stream import is_matrix
 
 
 @torch.no_grad()
@@ -20,6 +20,7 @@ def reinitialize(network: Any, seed: int) -> None:
         new = dict(type(network)(deepcopy(network.config)).named_modules())
     torch.manual_seed(seed)
     spread = getattr(network.config.get_text_config(), "initializer_range", None) or 0.02
+    stream = getattr(network, "stream", None)
     for path, module in list(network.named_modules()):
         if path not in new:  # a quantiser's own
             continue
@@ -33,6 +34,9 @@ def reinitialize(network: Any, seed: int) -> None:
             network.set_submodule(path, module := deepcopy(new[path]).to(network.dtype).to_empty(device=device).eval())
         for name, start in starts.items():
             weight = getattr(module, name)
+            if stream and weight in stream.matrices:
+                stream.redraw(weight, spread)
+                continue
             if weight.is_meta:
                 weight = offloaded[name] = torch.empty_like(weight, device="cpu")
             # In place, since a GPU may have no room for a second embedding table.
@@ -43,9 +47,7 @@ def reinitialize(network: Any, seed: int) -> None:
 
 def _without_storage(module: nn.Module, name: str, weight: nn.Parameter | None) -> nn.Parameter | None:
     """Leaves the matrices out of a model that is being built."""
-    linear = isinstance(module, nn.Linear | nn.Embedding | Conv1D) and name == "weight"
-    experts = "Experts" in type(module).__name__ and "bias" not in name
-    if weight is not None and not weight.is_meta and weight.ndim > 1 and (linear or experts):
+    if weight is not None and not weight.is_meta and is_matrix(module, name, weight):
         return nn.Parameter(weight.to("meta"))
     return None
 

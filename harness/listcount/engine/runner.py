@@ -1,7 +1,7 @@
 """One pass through the network's own forward method."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -11,6 +11,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from listcount.engine import attention, compat
 from listcount.engine.anatomy import unembedding
 from listcount.engine.attention import PackedBatch
+
+# What each precision computes in.
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16, "nf4": torch.bfloat16}
 
 
 @torch.inference_mode()
@@ -45,12 +48,16 @@ def input_device(network: Any) -> torch.device:
     return torch.device("cpu") if device.type == "meta" else device
 
 
+def fast_products(device: torch.device, dtype: torch.dtype) -> AbstractContextManager[object]:
+    onednn = device.type == "cpu" and dtype == torch.float32 and compat.has_onednn()
+    return compat.OneDnnProducts() if onednn else nullcontext()
+
+
 @contextmanager
 def kernels(network: Any) -> Iterator[None]:
-    onednn = network.device.type == "cpu" and network.dtype == torch.float32 and compat.has_onednn()
     with (
         # cuDNN attention plans anew for every shape, and no two batches have the same one.
         sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]),
-        compat.OneDnnProducts() if onednn else nullcontext(),
+        fast_products(network.device, network.dtype),
     ):
         yield

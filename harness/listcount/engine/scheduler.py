@@ -6,11 +6,12 @@ ready. A drafted continuation is fed along with a sequence, and kept only as far
 """
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from listcount.engine.attention import Cache, Feed, Slots
-from listcount.engine.drafter import DEPTH, Drafter
+from listcount.engine.drafter import DEPTH
 from listcount.engine.memory import Limits
 from listcount.engine.sequence import Sequence
 
@@ -18,13 +19,24 @@ NO_SLOTS = np.empty(0, dtype=np.int64)
 
 
 class Scheduler:
-    def __init__(self, sequences: list[Sequence], limits: Limits, layers: int) -> None:
-        self.waiting = deque(sorted(sequences, key=lambda sequence: (sequence.prompt_edit, sequence.prompt)))
+    def __init__(self, limits: Limits, layers: int) -> None:
+        self.waiting: deque[Sequence] = deque()
         self.live: dict[Sequence, Slots] = {}
-        self.drafter, self.layers = Drafter(), layers
-        self.longest_prompt = max(len(sequence.prompt) for sequence in sequences)
-        self.longest_reply = sequences[0].chat_format.usual_budget
+        self.layers, self.longest_prompt, self.longest_reply = layers, 0, 0
         self._restart(limits)
+
+    def add(self, sequences: list[Sequence]) -> None:
+        """They learn from each other's replies, so they should be of one kind."""
+        self.waiting.extend(sorted(sequences, key=lambda sequence: (sequence.prompt_edit, sequence.prompt)))
+        self.longest_prompt = max(self.longest_prompt, *(len(sequence.prompt) for sequence in sequences))
+        self.longest_reply = max(self.longest_reply, sequences[0].chat_format.usual_budget)
+        if self.cache.size < self.fewest_slots:
+            self._restart(self.limits)
+
+    def drop(self, sequences: set[Sequence]) -> None:
+        self.waiting = deque(sequence for sequence in self.waiting if sequence not in sequences)
+        for sequence in sequences & self.live.keys():
+            self.cache.release(self.live.pop(sequence))
 
     @property
     def fewest_slots(self) -> int:
@@ -33,16 +45,16 @@ class Scheduler:
 
     def shrink(self) -> bool:
         """Halves the batch and the cache, after running out of memory. False if they are at their smallest."""
-        if self.tokens == 1 and self.cache.size <= self.fewest_slots:
+        if self.limits.tokens <= 1 and self.cache.size <= self.fewest_slots:
             return False
-        self._restart(Limits(self.tokens // 2, self.cache.size // 2))
+        self._restart(replace(self.limits, tokens=max(self.limits.tokens // 2, 1), slots=self.cache.size // 2))
         return True
 
     def _restart(self, limits: Limits) -> None:
         """Begins with an empty cache. Live sequences keep their tokens and queue again."""
         self.waiting.extendleft(reversed(self.live))
         self.live.clear()
-        self.tokens = max(limits.tokens, 1)
+        self.limits = limits
         self.cache = Cache(max(limits.slots, self.fewest_slots), self.layers)
         self.previous: tuple[Sequence | None, Slots] = None, NO_SLOTS  # the last one let in, and its shareable slots
 
@@ -50,7 +62,7 @@ class Scheduler:
         if (longest := max((len(sequence.tokens) for sequence in self.live), default=0)) > self.longest_reply:
             self.longest_reply = 2 * longest  # it has outgrown the usual budget, as when a model counts aloud
             if self.cache.size < self.fewest_slots:
-                self._restart(Limits(self.tokens, 2 * self.fewest_slots))
+                self._restart(replace(self.limits, slots=2 * self.fewest_slots))
         cache = self.cache
         while cache.free < len(self.live):  # evict the newest sequences when the cache is full
             sequence, slots = self.live.popitem()
@@ -58,22 +70,20 @@ class Scheduler:
             self.waiting.appendleft(sequence)
         feeds, spare = {}, cache.free - len(self.live)
         for sequence, slots in self.live.items():
-            draft = self.drafter.draft(sequence.tokens)[:spare]
+            draft = sequence.drafter.draft(sequence.tokens)[:spare]
             spare -= len(draft)
             feeds[sequence] = self._feed(slots, sequence.tokens[-1:], draft)
-        room = self.tokens - sum(len(feed.tokens) for feed in feeds.values())
+        room = self.limits.tokens - sum(map(self._cost, feeds.values()))
         while self.waiting and room > 0:
             sequence = self.waiting[0]
             before, slots = self.previous
             shared = min(_shared(before, sequence), len(slots)) if before else 0
-            tokens, draft = sequence.prompt[shared:] + sequence.tokens, self.drafter.draft(sequence.tokens)
+            tokens, draft = sequence.prompt[shared:] + sequence.tokens, sequence.drafter.draft(sequence.tokens)
             # A quarter of the cache is left for live sequences to grow into.
             if feeds and cache.free - len(tokens) - len(draft) < cache.size // 4:
                 break
             held = cache.share(slots[:shared])
-            if shared + room < len(
-                sequence.prompt
-            ):  # only part of its prompt fits, and the next batch reuses that part
+            if shared + room < len(sequence.prompt):  # only a part fits, which the next batch reuses
                 feeds[sequence] = feed = self._feed(held, tokens[:room], [])
                 self.previous = sequence, feed.slots
             else:
@@ -81,8 +91,11 @@ class Scheduler:
                 self.live[sequence] = feed.slots
                 self.previous = sequence, cache.share(feed.slots[: len(sequence.prompt) - 1])
             cache.release(slots)
-            room -= len(feed.tokens)
+            room -= self._cost(feed)
         return feeds
+
+    def _cost(self, feed: Feed) -> int:
+        return len(feed.tokens) + self.limits.read * feed.reads
 
     def _feed(self, held: Slots, tokens: list[int], draft: list[int]) -> Feed:
         slots = np.concatenate([held, self.cache.take(len(tokens) + len(draft))])
@@ -90,8 +103,7 @@ class Scheduler:
 
     def accept(self, sequence: Sequence, feed: Feed, picks: list[int]) -> None:
         """Take the model's picks for as long as the draft that was fed agrees with them."""
-        draft = feed.tokens[len(feed.tokens) - feed.reads + 1 :]
-        for pick, drafted in zip(picks, [*draft, None], strict=True):
+        for pick, drafted in zip(picks, [*feed.draft, None], strict=True):
             sequence.push(pick)
             if sequence.done or pick != drafted:
                 break
@@ -100,7 +112,7 @@ class Scheduler:
         self.live[sequence] = feed.slots[:kept]
         if sequence.done:
             del self.live[sequence]
-            self.drafter.learn(sequence.tokens)
+            sequence.drafter.learn(sequence.tokens)
 
 
 def _shared(first: Sequence, second: Sequence) -> int:

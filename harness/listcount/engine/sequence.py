@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from listcount.edits import Edit
+from listcount.engine.drafter import Drafter
 from listcount.protocol.parsing import Progress, Reader, Reading
 
 if TYPE_CHECKING:
+    from listcount.engine.capture import Stream
     from listcount.engine.chat_format import ChatFormat
 
 
@@ -27,6 +29,9 @@ class Sequence:
     one_token: bool = False
     edit: Edit | None = None
     vector: NDArray[np.float32] | None = None  # what the edit pushes by
+    penalty: float = 1  # on repeated tokens
+    streams: tuple["Stream", ...] = ()  # those to capture
+    drafter: Drafter = field(default_factory=Drafter, repr=False)  # shared by the sequences that are decoded together
 
     tokens: list[int] = field(default_factory=list)
     text: str = ""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
-from listcount.backends.machine import RESERVE, this_machine
+from listcount.backends.machine import RESERVE, Machine, this_machine
 from listcount.execution.job import STOPPED, Job, JobStopped, run_job
 from listcount.model import Precision
 
@@ -18,7 +18,9 @@ class Executor(Protocol):
     @property
     def precision(self) -> Precision: ...
 
-    def check_fit(self, parameters: float, precision: Precision | None) -> None: ...
+    @property
+    def machine(self) -> Machine | None:
+        """The one that jobs run on, if that can be known from here."""
 
     def run(self, job: Job) -> None: ...
 
@@ -38,8 +40,9 @@ class LocalExecutor:
     def precision(self) -> Precision:
         return this_machine().precision
 
-    def check_fit(self, parameters: float, precision: Precision | None) -> None:
-        this_machine().check_fit(parameters, precision)
+    @property
+    def machine(self) -> Machine:
+        return this_machine()
 
     def run(self, job: Job) -> None:
         gpus = this_machine().gpus if job.weights else []

@@ -15,11 +15,12 @@ from pydantic import BaseModel
 from tqdm import tqdm
 
 from listcount.backends.checkpoints import Weights
+from listcount.backends.shape import Shape
 from listcount.errors import Unavailable, one_line
 from listcount.experiments.experiment import Study
 from listcount.experiments.needs import Needs
 from listcount.model import Model
-from listcount.paths import PACKAGE
+from listcount.paths import own_environment
 from listcount.store.records import Variant
 
 
@@ -30,6 +31,8 @@ class Job(BaseModel):
     tokenizer: Path | None = None  # its folder, if not that of the weights
     adapter: Weights | None = None  # if it is kept apart from them
     memory: float = 0  # the bytes that its weights take
+    shape: Shape | None = None  # None if it cannot be streamed
+    limit: int | None = None  # of --memory
     variant: Variant
     store: Path
     store_name: str
@@ -56,10 +59,8 @@ def run_job(job: Job, workers: set[subprocess.Popen[bytes]], environment: Mappin
     name, task = job.name, f"loading in {job.variant.precision}" if job.experiments else "trying its tokenizer"
     tqdm.write(f"{name}: {task if job.weights else 'asking its server'}", sys.stderr)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        # The worker must run this very code, even if another copy is installed.
-        paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(PACKAGE.parent)]))
         command = [sys.executable, "-P", "-m", "listcount.execution.worker"]
-        variables = {**os.environ, "PYTHONPATH": paths, **environment}
+        variables = {**own_environment(), **environment}
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=variables) as worker:
             assert worker.stdin
@@ -88,7 +89,8 @@ def run_job(job: Job, workers: set[subprocess.Popen[bytes]], environment: Mappin
 
 
 def _follow(name: str, events: IO[bytes]) -> None:
-    bar = None
+    """One bar counts the prompts of all the experiments that run together."""
+    bar, running = None, []
     try:
         for kind, *details in map(json.loads, events):
             if kind in ENDINGS:
@@ -96,11 +98,24 @@ def _follow(name: str, events: IO[bytes]) -> None:
             if kind == "note":
                 tqdm.write(f"{name}: {details[0]}", file=sys.stderr)
             elif kind == "start":
-                experiment, total = details
-                pause = 0.2 if sys.stderr.isatty() else 15  # a CI log keeps every redraw
-                bar = tqdm(desc=f"{name}: {experiment}", total=total, unit="prompt", mininterval=pause, smoothing=0)
+                running.append(details[0])
+                if bar is None:
+                    pause = 0.2 if sys.stderr.isatty() else 15  # a CI log keeps every redraw
+                    bar = tqdm(
+                        desc=f"{name}: {details[0]}", total=details[1], unit="prompt", mininterval=pause, smoothing=0
+                    )
+                else:
+                    bar.total += details[1]
+            elif kind == "end":
+                running.remove(details[0])
+            if bar is not None and running:
+                bar.set_description(
+                    f"{name}: {running[0]}" + f" and {len(running) - 1} more" * bool(running[1:]), False
+                )
+                bar.update(kind == "tick")
             elif bar is not None:
-                bar.update() if kind == "tick" else bar.close()
+                bar.close()
+                bar = None
     finally:
         if bar is not None:
             bar.close()

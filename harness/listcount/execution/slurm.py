@@ -81,7 +81,8 @@ class Slurm:
     def precision(self) -> Precision:
         return "bf16" if self.gpus else "fp32"
 
-    def check_fit(self, parameters: float, precision: Precision | None) -> None:
+    @property
+    def machine(self) -> None:
         """Only the node can tell."""
 
     def run(self, job: Job) -> None:
@@ -159,4 +160,4 @@ def _call(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
 
 def _memory(job: Job, gpus: int) -> str:
     """Main memory. On a GPU, the weights only pass through it."""
-    return f"{32 if gpus else int(job.memory / 2**30) + 3}G"
+    return f"{32 if gpus else int(min(job.memory, job.limit or job.memory) / 2**30) + 3}G"

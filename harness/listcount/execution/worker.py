@@ -10,14 +10,16 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from listcount.backends.backend import Backend
 from listcount.backends.checkpoints import content_id, in_folder
+from listcount.backends.machine import GB
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.job import Job, JobFailed
-from listcount.execution.steps import run_steps
+from listcount.execution.steps import Steps
 from listcount.experiments.registry import ruled_out
+from listcount.model import Precision
 from listcount.secrets import public_url
 from listcount.store.records import Manifest
 from listcount.store.store import ModelStore, Store
@@ -39,16 +41,19 @@ def work(job: Job, send: Callable[..., None]) -> None:
         return try_tokenizer(job)
     from listcount.engine.engine import Engine
     from listcount.engine.load import load
-    from listcount.engine.memory import enough_memory
+    from listcount.engine.memory import explained, room_for
 
     assert job.variant.precision
-    with enough_memory():
+    with explained(job.variant.precision):
         adapter = job.adapter.folder if job.adapter else None
-        loaded = load(weights.folder, job.model, job.variant.precision, job.tokenizer, adapter)
+        room = room_for(job.shape, cast(Precision, job.variant.precision), job.limit)
+        loaded = load(weights.folder, job.model, job.variant.precision, job.tokenizer, adapter, room)
         engine = Engine(*loaded, job.model, job.study.protocol)
         for part in filter(None, (weights, job.adapter)):
             if part.is_local and in_folder(part.source).id != part.id:
                 raise Unavailable(f"the files in {part.folder} changed during this run. Run again.")
+        if room.streamed:
+            send("note", f"streaming its weights through {room.bytes / GB:.3g} GB of memory")
         if engine.fallback:
             send("note", f"using {engine.path}: {engine.fallback}")
         return run_experiments(engine, job, send)
@@ -79,7 +84,9 @@ def try_tokenizer(job: Job) -> None:
 def run_experiments(backend: Backend, job: Job, send: Callable[..., None]) -> None:
     store = Store(job.store).model_store(job.store_name).under(job.study.settings, strict=True)
     add_manifest(backend.facts, store, job)
-    run_steps(backend, store, job, send)
+    protocol = job.study.protocol
+    store.add("protocols", [{"name": protocol.name, "protocol": protocol.model_dump(mode="json")}])
+    Steps(backend, store, job, send).run()
     if backend.failure and ruled_out(job.experiments, backend.lacks):
         raise JobFailed(f"{backend.failure}. Its answers came from plain generate, and the next run tries again.")
 

@@ -1,6 +1,6 @@
 """The model's answer to each prompt of a set."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,9 @@ class Asking(Experiment[Result]):
 
     def pending(self, store: ModelStore, study: Study) -> list[Prompt]:
         return absent(store, self.kind(study), self.prompts(study))
+
+    def covers(self, study: Study, item: Prompt) -> list[Hashable]:
+        return [(self.kind(study), item.text)]
 
     def compute(self, backend: Backend, store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
         for replies in batches(self.ask(backend, [prompt.text for prompt in work]), tick):

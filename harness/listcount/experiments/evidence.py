@@ -35,10 +35,12 @@ class Evidence:
     def has(self, name: str) -> bool:
         """Whether an experiment has no work left, as of the first time that this was asked."""
         if name not in self.complete:
-            experiment = self.experiments[name]
-            ready = bool(self.store.manifests()) and all(map(self.has, experiment.needs))
-            self.complete[name] = ready and not experiment.pending(self.store, self.study)
+            self.complete[name] = self.is_ready(name) and not self.experiments[name].pending(self.store, self.study)
         return self.complete[name]
+
+    def is_ready(self, name: str) -> bool:
+        """Whether all that an experiment needs is there."""
+        return bool(self.store.manifests()) and all(map(self.has, self.experiments[name].needs))
 
     @property
     def reasons(self) -> bool:

@@ -89,6 +89,10 @@ class Experiment(ABC, Generic[Result]):
         """Does pending work and stores it. The backend is an Engine if it `requires` anything, and else any Backend."""
         raise NotImplementedError
 
+    def covers(self, study: Study, item: Any) -> list[Hashable]:
+        """Names for one item of work: its own, then any that it does besides. Work of one name is done once."""
+        return []
+
     def max_work(self, study: Study, layers: int) -> int | None:
         """For a plan: a bound on work that depends on the model's answers. None if it does not."""
         return None

@@ -52,6 +52,7 @@ class Inquiry:
     last_size: int = MAX_SIZE  # no look goes beyond it
     steps: list[Step] = field(default_factory=list)
     finished: bool = True  # false once a step was found undone
+    doubtful: list[Step] = field(default_factory=list)  # those that are needed only if an unjudged premise holds
     ruling: Ruling | None = None
 
     @cached_property
@@ -145,6 +146,6 @@ class Inquiry:
         return size * count <= self.procedure.thresholds.rules.auto.most_lists
 
     def _reach(self, look: Look) -> bool:
-        self.steps += look.steps
+        (self.steps if self.finished or self.procedure.extend else self.doubtful).extend(look.steps)
         self.finished &= (stored := look.stored)
         return stored

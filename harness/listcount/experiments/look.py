@@ -1,6 +1,6 @@
 """One look at a case: the evidence that its claim is given, and what the claim measures on it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -17,6 +17,10 @@ class Step(NamedTuple):
 
     experiment: str
     study: Study
+
+    @property
+    def key(self) -> Hashable:
+        return self.experiment, self.study.key
 
 
 @dataclass

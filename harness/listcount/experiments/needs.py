@@ -23,6 +23,7 @@ from listcount.verdicts.result import Case
 class Progress(NamedTuple):
     done: list[str]  # the experiments that are complete in the run's own study
     undone: list[Step]  # in the order in which to do them
+    certain: list[Step]  # those of them that no premise can still spare
     further: list[Step]  # the complete steps that have more lists than that study
 
 
@@ -67,12 +68,14 @@ class Needs:
     def _progress(self, evidence: Evidence, lacks: Lacks) -> Progress:
         cases = [case for case in self.cases if not ruled_out(case.experiments, lacks)]
         # Which optional evidence a claim gets depends on what the other cases need at their first looks.
-        steps = [step for case in cases for step in self._steps(case, evidence, further=False)]
-        wanted = {step.experiment for step in steps} | {name for case in cases for name in case.optional}
+        found = [inquiry for case in cases for inquiry in self._inquiries(case, evidence, further=False)]
+        wanted = {step.experiment for inquiry in found for step in inquiry.steps + inquiry.doubtful}
+        wanted.update(name for case in cases for name in case.optional)
         done = [name for name in evidence.experiments if name in wanted and evidence.has(name)]
-        if self.procedure.auto or self.procedure.variations:
-            steps += [step for case in cases for step in self._steps(case.with_optional(done), evidence, further=True)]
-        steps, own = list({(step.experiment, step.study.key): step for step in steps}.values()), evidence.study
+        for case in cases if self.procedure.auto or self.procedure.variations else ():
+            found += self._inquiries(case.with_optional(done), evidence, further=True)
+        certain, own = {step.key for inquiry in found for step in inquiry.steps}, evidence.study
+        steps = {step.key: step for inquiry in found for step in inquiry.steps + inquiry.doubtful}.values()
         undone = [step for step in steps if not evidence.under(step.study).has(step.experiment)]
         larger = [step for step in steps if step.study.size > own.size and step.study.protocol == own.protocol]
         place = {name: at for at, name in enumerate(evidence.experiments)}
@@ -82,17 +85,23 @@ class Needs:
                 return True, False, 0, place[step.experiment]
             return False, step.study.protocol != own.protocol, step.study.size, place[step.experiment]
 
-        return Progress(done, sorted(undone, key=order), [step for step in larger if step not in undone])
+        undone.sort(key=order)
+        return Progress(
+            done,
+            undone,
+            [step for step in undone if step.key in certain],
+            [step for step in larger if step not in undone],
+        )
 
-    def _steps(self, case: Case, evidence: Evidence, further: bool) -> list[Step]:
+    def _inquiries(self, case: Case, evidence: Evidence, further: bool) -> list[Inquiry]:
         """A model that cannot judge a case alone, while it is loaded, does all that the case could ask of it."""
         alone = further and case.judged_alone and {*case.corpora} <= {*self.procedure.corpora}
         claim = self._claims.get(case.id) if alone else None
         inquiries = [inquiry := Inquiry(case, claim, {self.model: evidence}, evidence.study, self.procedure)]
         with suppress(Exception):  # a claim that fails is reported as an error, when it is judged
             result = inquiry.result()
-            if further and (result or not claim) and worth_varying(inquiry, result):
+            if further and (result or not claim) and not inquiry.doubtful and worth_varying(inquiry, result):
                 for _, other in varied(inquiry):
                     inquiries.append(other)
                     other.result()
-        return [step for each in inquiries for step in each.steps]
+        return inquiries

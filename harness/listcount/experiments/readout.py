@@ -1,6 +1,7 @@
 """Second looks at stored replies: at the token where one goes wrong, and after a forced digit."""
 
 from abc import abstractmethod
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -58,6 +59,9 @@ class SecondLook(Experiment[Result]):
     def pending(self, store: ModelStore, study: Study) -> list[Record]:
         done = results(store, self.kind)
         return [record for record in self.replies(store, study) if record["key"] not in done]
+
+    def covers(self, study: Study, item: Record) -> list[Hashable]:
+        return [(self.kind, item["key"])]
 
     def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Record], tick: Tick) -> None:
         keys, prefixes, tokens, undefined = [], [], [], []

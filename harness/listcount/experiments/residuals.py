@@ -1,6 +1,7 @@
 """Residuals at the answer position: of the probe set, and of its controls."""
 
 import json
+from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -49,6 +50,9 @@ class ProbeSet(Experiment[Residuals]):
     def pending(self, store: ModelStore, study: Study) -> list[Prompt]:
         return absent(store, self.kind(study), self.prompts(study))
 
+    def covers(self, study: Study, item: Prompt) -> list[Hashable]:
+        return [(self.kind(study), item.text), (answers.KIND, item.text)]
+
     def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
         answered = store.by_prompt(answers.KIND)
         for sequences in batches(backend.capture([prompt.text for prompt in work]), tick):
@@ -92,6 +96,9 @@ class Padded(ProbeSet):
     def read(self, store: ModelStore, study: Study) -> Residuals:
         records = [record | {"prompt": record["asked"]} for record in stored(store, self.kind(study), study.probe_set)]
         return assemble(store, [replace(prompt, condition="padded_words") for prompt in study.probe_set], records)
+
+    def covers(self, study: Study, item: Prompt) -> list[Hashable]:
+        return [(self.kind(study), item.text, study.settings["pool"])]
 
     def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Prompt], tick: Tick) -> None:
         asked = padded(study.protocol, work, backend.chat_format.count_tokens)

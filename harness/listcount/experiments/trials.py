@@ -1,7 +1,7 @@
 """Intervened answers. Each is stored under its prompt and its edit, so no sweep repeats another's work."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -74,6 +74,9 @@ class Intervention(Experiment[Result]):
         done = _answers(store)
         trials = (trial for sweep in self.sweeps(store, study) for row in sweep.rows() for trial in row)
         return list({trial.key: trial for trial in trials if trial.key not in done}.values())
+
+    def covers(self, study: Study, item: Trial) -> list[Hashable]:
+        return [item.key]
 
     def compute(self, backend: "Engine", store: ModelStore, study: Study, work: list[Trial], tick: Tick) -> None:
         sequences = backend.chat_format.resumed(contexts(backend, [trial.record for trial in work]))

@@ -3,6 +3,7 @@
 import argparse
 import re
 import shutil
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 from listcount.errors import InputError, suggest
 from listcount.execution.executors import Executor, LocalExecutor
 from listcount.model import PRECISIONS
-from listcount.run.settings import Options, parse_size
+from listcount.run.settings import Options, parse_memory, parse_size
 
 FAILURES = ("contradicted", "differs", "inconclusive")
 PATHS = {"evidence": ".evidence", "out": "report"}
@@ -29,12 +30,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add(
         "--size",
-        type=size,
+        type=parsed_by(parse_size),
         help="lists per lattice cell: a number, quick (4), paper (20, default), powered (100), "
         "or auto: paper's, and more wherever a claim is undecided",
     )
     add("--robustness", action="store_true", help="judge each claim again under other values of our assumptions")
     add("--precision", type=str.lower, choices=PRECISIONS, help="for every model, in place of its own")
+    add(
+        "--memory",
+        type=parsed_by(parse_memory),
+        metavar="SIZE",
+        help="the most to use on the GPU, or else in RAM, such as 20GB. A model that needs more is streamed",
+    )
     add("--evidence", metavar="DIR", help="the evidence store. Default: .evidence")
     add("--out", metavar="DIR", help="where the report's files go. Default: report")
     add("--thresholds", metavar="FILE", help="your changes and additions to the thresholds. Default: thresholds.yaml")
@@ -71,11 +78,14 @@ def words(text: str) -> list[str]:
     raise argparse.ArgumentTypeError("give at least one name")
 
 
-def size(text: str) -> int | str:
-    try:
-        return parse_size(text)
-    except InputError as error:
-        raise argparse.ArgumentTypeError(error) from None
+def parsed_by(parse: Callable[[str], object]) -> Callable[[str], object]:
+    def value(text: str) -> object:
+        try:
+            return parse(text)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return value
 
 
 def count(text: str) -> int:
@@ -121,6 +131,7 @@ def options_of(config: pytest.Config) -> Options:
         models=option.models or [],
         size=option.size,
         precision=option.precision,
+        memory=option.memory,
         thresholds=path_option(config, "thresholds") if option.thresholds else None,
         protocol=option.protocol,
         baseline=None if option.baseline is None else path_option(config, "baseline"),

@@ -48,7 +48,7 @@ def names(manifest: Manifest, model: Model) -> bool:
 
 
 def at_hand(model: Model, manifests: list[Manifest], compute: bool) -> bool:
-    """Whether a model's evidence is stored, or its weights are on disk and fit this machine."""
+    """Whether a model's evidence is stored, or its weights are on disk and this machine is fit to run them."""
     if any(names(manifest, model) for manifest in manifests):
         return True
     if model.endpoint:
@@ -56,8 +56,8 @@ def at_hand(model: Model, manifests: list[Manifest], compute: bool) -> bool:
     with suppress(Unavailable):
         source = source_of(model)
         if compute and (weights := in_folder(source) if Path(source.name).is_dir() else hub.cached(source)):
-            this_machine().check_fit(weights.parameters, model.precision)
-            return True
+            machine = this_machine()  # a CPU streams a model only when asked to, since that can take days
+            return bool(machine.gpus) or machine.holds(weights.parameters, model.precision or machine.precision)
     return False
 
 
@@ -69,4 +69,5 @@ def what_it_takes(name: str, model: Model) -> str:
     memory = memory_needed(model.billions * 1e9, precision) / GB
     licence = ", and access to its gated repository" if model.gated else ""
     disk = model.billions * 2
-    return f"{advice}. It takes about {disk:.0f} GB of disk and {memory:.0f} GB of GPU memory in {precision}{licence}."
+    needs = f"{disk:.0f} GB of disk and {memory:.0f} GB of GPU memory in {precision} (with less, it is streamed)"
+    return f"{advice}. It takes about {needs}{licence}."

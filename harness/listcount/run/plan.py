@@ -4,18 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import fill, indent
 
-from listcount.architectures import Lacks, depth, foreseen_lacks, not_packed, saved_quantisation
+from listcount.architectures import Lacks, foreseen_lacks, not_packed, saved_quantisation
+from listcount.backends import hub
 from listcount.backends.machine import GB, memory_needed
+from listcount.backends.shape import Shape
+from listcount.errors import Unavailable, one_line
 from listcount.experiments.corpora import obstacle
-from listcount.experiments.registry import experiments_of, ruled_out
+from listcount.experiments.registry import ruled_out
 from listcount.run.provider import Provider
 from listcount.run.settings import Settings
 from listcount.run.status import ModelStatus
+from listcount.run.workload import Workload
 from listcount.store.store import Store
 from listcount.verdicts.result import Case
 
 LACKING = "a model is lacking"
-MOST_LAYERS = 128  # taken when a model's config cannot be read
+UNITS = ((86_400, "days"), (3600, "hours"), (60, "minutes"), (1, "seconds"))
 Statuses = dict[str, ModelStatus | None]  # None for a model with work to do
 
 
@@ -37,6 +41,9 @@ def describe(
     for (need, whom), claims in sorted(groups.items()):
         yield f"Cannot be decided{whom} ({need}):" if need else f"Can be decided{whom}:"
         yield indent(fill(", ".join(claims), 116), "  ")
+    for option, given in (("--size=auto", settings.options.auto), ("--robustness", settings.options.robustness)):
+        if given:
+            yield f"{option} adds work that depends on the answers, and is not all counted: up to about as much again."
     yield "Nothing was run. A claim can still turn out inconclusive, or not applicable to a model."
 
 
@@ -49,8 +56,10 @@ def _model(provider: Provider, status: ModelStatus | None) -> Iterator[str]:
     if not model.endpoint:
         yield from _cost(provider)
     yield f"  gets:     {_gets(provider)}"
-    prompts, further = _work(provider, depth(provider.config) or MOST_LAYERS)
-    yield f"  to run:   at most {prompts:,} prompts, and at most {further:,} reruns for interventions and controls"
+    work = Workload.of(provider, _lacks(provider))
+    reruns = f"at most {work.reruns:,} reruns for interventions and controls"
+    yield f"  to run:   at most {work.prompts:,} prompts, and {reruns}"
+    yield f"  time:     {_time(provider, work)}"
     if provider.old_stores:
         yield "  Release 0.1 stored evidence of it. Only what that release may have got wrong is run again."
     if status:
@@ -82,30 +91,35 @@ def _cost(provider: Provider) -> Iterator[str]:
     """From the Hub or the folder; failing that, from the fixture."""
     model, weights = provider.model, provider.weights
     parameters = weights.parameters if weights else (model.billions or 0) * 1e9
-    precision = model.precision or (provider.executor.precision if weights else "bf16")
+    precision = model.precision or provider.executor.precision
     download = provider.download_bytes if weights else 2 * parameters
     memory = memory_needed(*provider.footprint) if weights else memory_needed(parameters, precision)
     form = "as it was saved, quantised" if saved_quantisation(provider.config) else f"in {precision}"
+    if machine := provider.machine:
+        room = f"{machine.to_stream / GB:.1f} GB"
+        form += f", so it is streamed through {room}" if provider.streamed else ", resident"
     gated = "; gated, so accept it and set HF_TOKEN" if model.gated or (weights and weights.gated) else ""
-    yield f"  download: {download / GB:.1f} GB" if parameters else "  download: not known"
-    yield f"  memory:   {memory / GB:.1f} GB {form}" if parameters else "  memory:   not known"
+    if parameters:
+        yield f"  download: {download / GB:.1f} GB"
+        size = weights.size if weights else download
+        yield f"  disk:     {size / GB:.1f} GB of weights; {hub.free_disk() / GB:.0f} GB is free"
+        yield f"  memory:   {memory / GB:.1f} GB {form}"
+    else:
+        yield "  download, disk and memory: not known"
     yield f"  licence:  {(weights and weights.licence) or 'not known here'}{gated}"
 
 
-def _work(provider: Provider, layers: int) -> tuple[int, int]:
-    """The prompts with no stored answer, and a bound on the work that depends on their answers."""
-    study, lacks = provider.study, _lacks(provider)
-    missing = [name for name in provider.missing() if not ruled_out([name], lacks)]
-    store, prompts, further = provider.model_store.under(study.settings, strict=True), set(), 0
-    for experiment in map(experiments_of(study).__getitem__, missing):
-        if (bound := experiment.max_work(study, layers)) is None:
-            prompts |= {
-                (experiment.label, work.text) for work in experiment.pending(store, study) if hasattr(work, "text")
-            }
-        else:
-            known = store.manifests() and not {*experiment.needs} & {*missing}
-            further += len(experiment.pending(store, study)) if known else bound
-    return len(prompts), further
+def _time(provider: Provider, work: Workload) -> str:
+    parameters = provider.weights.parameters if provider.weights else (provider.model.billions or 0) * 1e9
+    if provider.model.endpoint or not parameters or not (machine := provider.machine):
+        return "not known from here"
+    shape, precision = Shape.of(parameters, provider.config), provider.model.precision or machine.precision
+    try:
+        seconds = work.seconds(shape, precision, machine, provider.streamed)
+    except (Unavailable, OSError) as error:
+        return f"not known, since this machine could not be measured: {one_line(error)}"
+    unit, name = next(scale for scale in UNITS if seconds >= 2 * scale[0] or scale is UNITS[-1])
+    return f"about {max(seconds / unit, 2):,.0f} {name} on this machine, for {round(work.tokens, -2):,.0f} tokens"
 
 
 def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> str:
@@ -118,4 +132,4 @@ def _need(settings: Settings, store: Store, case: Case, statuses: Statuses) -> s
         if problem := obstacle(corpus, store, settings.options.compute, settings.options.corpora):
             return problem.rstrip(".")
     size = settings.thresholds.gates_of(case.id).size or 0
-    return f"--size={size} or more is needed" if settings.study.size < size else ""
+    return f"--size={size} or more is needed" if case.looks[0] < size else ""

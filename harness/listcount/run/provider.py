@@ -10,7 +10,8 @@ from typing import Literal
 from listcount.architectures import ANATOMY, Config, Lacks, saved_quantisation
 from listcount.backends import hub
 from listcount.backends.checkpoints import GGUF, Source, Weights, content_id, in_folder, matching, old_id, serve_gguf
-from listcount.backends.machine import memory_needed
+from listcount.backends.machine import Machine, memory_needed
+from listcount.backends.shape import Shape
 from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
@@ -36,6 +37,7 @@ class Provider:
     store: Store
     study: Study
     executor: Executor
+    limit: int | None = None  # of --memory
     weights: Weights | None = None
     tokenizer: Weights | None = None  # if it comes from another checkpoint
     adapter: Weights | None = None  # if it is kept apart from the weights
@@ -57,6 +59,8 @@ class Provider:
                 self._file_under_this_name()
             if not self.missing():
                 return self.status()
+            if self.streamed and (stored := self._made_elsewhere()):
+                return stored
             self._check_runnable(promised)
         except Broken as fault:
             return ModelStatus(problem=str(fault), crashed=True)
@@ -88,6 +92,24 @@ class Provider:
         return self.weights.parameters, self.model.precision or self.executor.precision
 
     @property
+    def shape(self) -> Shape | None:
+        """None if it cannot be streamed: it was saved quantised, or its fixture places it. Or its size is not known."""
+        parameters = self.weights.parameters if self.weights else (self.model.billions or 0) * 1e9
+        fixed = self.model.device_map or self.model.endpoint or saved_quantisation(self.config)
+        return Shape.of(parameters, self.config) if parameters and not fixed else None
+
+    @property
+    def machine(self) -> Machine | None:
+        return (whole := self.executor.machine) and whole.within(self.limit)
+
+    @property
+    def streamed(self) -> bool:
+        shape, machine = self.shape, self.machine
+        return bool(
+            shape and machine and not machine.holds(shape.parameters, self.model.precision or machine.precision)
+        )
+
+    @property
     def download_bytes(self) -> int:
         return sum(weights.download_bytes for weights in self.checkpoints)
 
@@ -109,6 +131,8 @@ class Provider:
             tokenizer=source.folder if (source := self.tokenizer or trained_with) else None,
             adapter=self.adapter,
             memory=memory_needed(*self.footprint) if self.weights else 0,
+            shape=self.shape,
+            limit=self.limit,
             variant=self.variant,
             store=self.store.root,
             store_name=self.store_name,
@@ -125,8 +149,8 @@ class Provider:
         except Broken:
             raise
         except Unavailable:
-            if model.billions:  # of two obstacles, name the one that no token or network removes
-                self.executor.check_fit(model.billions * 1e9, model.precision)
+            if model.billions and self.machine:  # of two obstacles, name the one that no token or network removes
+                self.machine.check_runs(model.billions * 1e9, model.precision, self.shape)
             raise
         if (
             not named
@@ -207,9 +231,18 @@ class Provider:
 
     def _check_runnable(self, promised: int) -> None:
         if self.weights:
-            self.executor.check_fit(*self.footprint)
+            if self.machine:
+                self.machine.check_runs(*self.footprint, self.shape)
             if self.download_bytes:
                 hub.check_disk(self.download_bytes, promised)
+
+    def _made_elsewhere(self) -> ModelStatus | None:
+        """Whole evidence of these weights in another precision, which spares a small machine days of streaming."""
+        own, stored = self.store_name, self._from_store(Unavailable("it does not fit."))
+        if stored.problem or self.missing():
+            self.store_name = own
+            return None
+        return stored
 
     def _from_store(self, obstacle: Unavailable) -> ModelStatus:
         """Evidence made elsewhere serves a model that cannot be run here, if only one variant can be meant."""
@@ -217,7 +250,7 @@ class Provider:
         found: dict[str, Manifest] = {}
         for name, manifest in self.store.manifests():
             made = manifest.variant
-            usual = made.precision if made.precision in ("fp32", "bf16") else None
+            usual = made.precision if made.precision in ("fp32", "bf16", "fp16") else None
             wanted = Variant.of(model, "", "", model.precision or usual, self.study.protocol.decoding)
             same = self._is_of_these_weights(manifest) if known else names(manifest, model)
             edited = self.adapter and content_id(self.adapter.files) != manifest.adapter_id

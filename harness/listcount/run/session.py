@@ -137,7 +137,7 @@ class Session:
         for name in sorted(cases, key=list(dict.fromkeys([*settings.wanted, *cases])).index):
             needs = Needs(name, cases[name], self.procedure)
             arguments = name, settings.models[name], self._reach(name), needs, self.store, self.study
-            provider = Provider(*arguments, self.executor)
+            provider = Provider(*arguments, self.executor, settings.options.memory)
             if provider.model.endpoint:
                 from listcount.run.served_provider import ServedProvider  # few runs need its HTTP client
 

@@ -1,10 +1,12 @@
 """From a user's options to the settings of a run. Whatever is wrong with them is found here, before any long work."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ByteSize, TypeAdapter, ValidationError
 
 from listcount.declare import Claim, claims_in
 from listcount.errors import InputError
@@ -36,6 +38,7 @@ class Options:
     models: list[str] = field(default_factory=list)
     size: int | Literal["auto"] | None = None
     precision: Precision | None = None
+    memory: int | None = None
     thresholds: Path | None = None
     protocol: str | None = None  # a file, or the name of one that the store holds
     baseline: Path | None = None
@@ -89,6 +92,14 @@ def parse_size(text: str) -> int | Literal["auto"]:
     if not 1 <= number <= MAX_SIZE:
         raise InputError(f"the size {text!r} is not auto, {', '.join(SIZES)} or a number from 1 to {MAX_SIZE}.")
     return number
+
+
+def parse_memory(text: str) -> int:
+    with suppress(ValidationError):
+        whole = re.fullmatch(r"\d{1,15}(\.\d+)? ?[kmgt]i?b?", text.strip().lower())  # pydantic reads just the start
+        if whole and (size := TypeAdapter(ByteSize).validate_python(whole[0])):
+            return int(size)
+    raise InputError(f"the memory {text!r} is not a size with its unit, such as 20GB or 1.5GiB.")
 
 
 def shipped_claims() -> list[Claim]:

@@ -28,7 +28,7 @@ class ModelStatus(BaseModel):
 
     def with_progress(self, needs: Needs, store: ModelStore, study: Study, problem: str | None, crashed: bool) -> Self:
         """With what is done, and with the problem if anything is not. A reply that is to be redone serves."""
-        done, undone, _ = needs.progress(store, study, self.lacks)
+        done, undone, *_ = needs.progress(store, study, self.lacks)
         missing = [name for name, its_study in undone if its_study.protocol == study.protocol]
         new = not any(experiments_of(study)[name].in_first_release for name in missing)
         found: dict[str, object] = {"done": list(done), "predates": bool(store.old_manifest) and new}
