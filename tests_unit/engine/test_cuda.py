@@ -56,6 +56,12 @@ def test_streaming(precision, tmp_path):
     check_streamed(tiny.save(tmp_path, "gemma2", initializer_range=0.05), precision)
 
 
+def test_a_cache_in_ram():
+    engine = tiny.engine(tiny.network().cuda())
+    engine.decoder.limits = Limits(400, 900, spill=True)
+    assert_like_generate(engine, PROMPTS[:8], engine.answer(PROMPTS[:8]))
+
+
 def test_recovers_from_real_out_of_memory():
     engine = tiny.engine(tiny.network().cuda())
     too_many = torch.cuda.mem_get_info()[1] // 512  # a slot takes 1,024 bytes

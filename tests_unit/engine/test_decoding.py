@@ -52,7 +52,9 @@ def test_same_answers_as_generate(kind, chat):
     assert min(len(sequence.prompt) for sequence in sequences) > tiny.WINDOW
 
 
-@pytest.mark.parametrize("limits", [Limits(1, 1), Limits(40, 450), Limits(10_000, 10_000)])
+@pytest.mark.parametrize(
+    "limits", [Limits(1, 1), Limits(40, 450), Limits(10_000, 10_000), Limits(400, 900, 2, 100, spill=True)]
+)
 def test_any_limits_give_the_same_answers(mistral, limits):
     engine, references = mistral
     sequences = (decoder := Decoder(engine.anatomy, limits)).decode(engine.chat_format.sequences(PROMPTS))
@@ -93,9 +95,26 @@ def test_a_learned_reply_takes_one_pass(mistral, passes, monkeypatch):
     assert len(passes) == 1
 
 
+def test_a_loop_or_an_expected_reply_takes_few_passes(passes):
+    network, [letter] = tiny.endless("qwen2"), tiny.tokenizer().encode("a", add_special_tokens=False)
+    decoding = tiny.PROTOCOL.decoding.model_copy(update={"reasoning_budget": 120})
+    engine = tiny.engine(network, decoding=decoding, reasoning=True)
+    [sequence], reply = engine.chat_format.sequences(PROMPTS[:1]), tiny.generated(engine, PROMPTS[0], 120)
+    sequence.expected = reply
+    passes.clear()
+    assert next(engine.run([sequence])).tokens == reply
+    assert len(passes) < 12
+
+    network.lm_head.register_forward_hook(lambda *call: call[-1] + 1e3 * (torch.arange(408) == letter))
+    passes.clear()
+    assert next(engine.answer(PROMPTS[:1])).tokens == [letter] * 120
+    assert len(passes) < 12
+
+
 def test_no_prefix_is_computed_twice_and_rows_stop_early(mistral, passes, monkeypatch):
     engine, references = mistral
     monkeypatch.setattr(drafter, "CONFIDENCE", 2)
+    monkeypatch.setattr(drafter, "MATCHES", ())
     sequences = list(Decoder(engine.anatomy, Limits(100, 10_000)).decode(engine.chat_format.sequences(PROMPTS)))
     distinct = {tuple(sequence.prompt[: end + 1]) for sequence in sequences for end in range(len(sequence.prompt))}
     assert sum(passes) == len(distinct) + sum(len(sequence.tokens) - 1 for sequence in sequences)

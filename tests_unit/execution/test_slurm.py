@@ -19,7 +19,7 @@ from listcount.execution.slurm import Slurm
 
 SLURM = ("--executor=slurm", "--slurm-gpus=0", "--slurm-partition=usual", "--slurm-time=0:10:00")
 SECRET = "a-made-up-token"
-JOB = SimpleNamespace(name="tiny", memory=0, model_dump_json=str)
+JOB = SimpleNamespace(name="tiny", limit=None, memory=0, model_dump_json=str)
 
 
 @pytest.fixture

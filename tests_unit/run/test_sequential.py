@@ -16,8 +16,8 @@ from listcount.analysis.estimates import z_score
 from listcount.architectures import CAPABILITIES
 from listcount.errors import InputError
 from listcount.execution.steps import Steps
-from listcount.experiments.needs import Needs
 from listcount.experiments.registry import EXPERIMENTS
+from listcount.judging.needs import Needs
 from listcount.paths import FIXTURES
 from listcount.protocol.loading import read_variations
 from listcount.protocol.schema import LONG
@@ -58,11 +58,13 @@ def session_of(folder, models, claims, **options):
     return session
 
 
-def compute(folder, name, rule, claims, **options):
+def compute(folder, name, rule, claims, synthetic=True, **options):
     """What a model's worker does, knowing of no other model."""
     session, backend = session_of(folder, [name], claims, **options), Backend(rule)
     needs = Needs(name, [case for case in session.cases if name in case.models], session.procedure)
-    store = planted.synthetic_store(folder, MODELS[name], name).under(session.study.settings, strict=True)
+    store = planted.synthetic_store(folder, MODELS[name], name, synthetic=synthetic).under(
+        session.study.settings, strict=True
+    )
     Steps(backend, store, SimpleNamespace(study=session.study, needs=needs), lambda *event: None).run()
     return backend.asked
 
@@ -102,6 +104,19 @@ def test_only_the_cells_of_an_undecided_claim_grow(tmp_path):
     assert fixed.model_dump(include={"value", "low", "high"}) == pytest.approx(
         null.measures[0].model_dump(include={"value", "low", "high"})
     )
+
+
+def test_a_stand_in_draws_the_lists_that_its_own_rules_ask_for(tmp_path):
+    """The paper's words would let its Llama 8B hold at once, short of our bound. An extension must reach that."""
+
+    def rule(items, draw):
+        return len(items) + (1 if draw.random() > 0.88 else -1)
+
+    compute(tmp_path, "llama_8b", rule, ["under_counts"], synthetic=False, size="auto")
+    [row] = judge(tmp_path, ["llama_8b"], ["under_counts"], size="auto").rows
+    assert row.scope == "extension"
+    assert row.measures[0].size > 20
+    assert "not stored" not in row.reason
 
 
 def test_a_store_without_the_next_look_says_so(tmp_path):

@@ -165,7 +165,7 @@ VARIANTS = {
         on("olmo_32b", words=curve(0.9, 0.9, 0.9), probe=0.9, probe_on_wrongs=0.9),
     ),
     "probe_on_wrong_beats_baselines": [
-        on("qwen_72b", words=curve(1, 1, 0.2), probe_on_wrongs=chance) for chance in (0, 1 / 3)
+        on("qwen_72b", words=curve(1, 1, 0.2), probe_on_wrongs=chance, emitted=0) for chance in (0, 1 / 3)
     ],
     "probe_errors_independent": [
         on("qwen_72b", words=curve(0.5, 0.5, 0.5), probe=0.98, probe_on_wrongs=0.98 - 4 * dependence)

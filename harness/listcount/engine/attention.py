@@ -28,9 +28,10 @@ NAME = "listcount"
 class Cache:
     """Slots for keys and values, each with a count of the rows that use it."""
 
-    def __init__(self, size: int, depth: int) -> None:
+    def __init__(self, size: int, depth: int, spill: bool = False) -> None:
+        """With `spill` it is kept in RAM, and each layer's part visits the GPU in turn."""
         self.size = self.free = size
-        self.depth = depth
+        self.depth, self.spill = depth, spill
         self.users = np.zeros(size, dtype=np.int32)
         self.slabs: dict[int, Tensor] = {}  # each [kv_head, slot, dim], in the order in which a pass writes them
         self.spare: dict[Any, list[Tensor]] = {}  # by shape
@@ -52,13 +53,15 @@ class Cache:
 
     def write(self, slab: int, slots: Tensor, states: Tensor) -> Tensor:
         """Stores one layer's keys, or its values, and gives all that it has."""
+        device, states = states.device, states.cpu() if self.spill else states
         if slab not in self.slabs:
             shape = states.shape[1], self.size, states.shape[2]
             if not (spare := self.spare.setdefault((shape, states.dtype, states.device), [])):
                 # A CPU takes one block for all layers, since smaller ones would leave holes in its heap.
                 spare.extend(states.new_empty(2 * self.depth if states.is_cpu else 1, *shape))
             self.slabs[slab] = spare.pop()
-        return self.slabs[slab].index_copy_(1, slots, states.transpose(0, 1))
+        whole = self.slabs[slab].index_copy_(1, slots.to(states.device), states.transpose(0, 1))
+        return whole[:, : np.flatnonzero(self.users)[-1] + 1].to(device) if self.spill else whole
 
 
 @dataclass

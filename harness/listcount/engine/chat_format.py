@@ -131,7 +131,14 @@ class ChatFormat:
         return max(range(first, min(first + MAX_DIGITS, len(tokens))), key=digits)
 
     def sequences(self, prompts: list[str]) -> list[Sequence]:
-        return [Sequence(self, index, tokens) for index, tokens in enumerate(self.encode(prompts))]
+        encoded = enumerate(self.encode(prompts))
+        return [Sequence(self, index, tokens, expected=self._enumerated(prompts[index])) for index, tokens in encoded]
+
+    def _enumerated(self, prompt: str) -> list[int]:
+        """How a model that is asked to enumerate would, most likely. It only ever serves as a draft."""
+        items = re.findall(r"\[([^][]*)\]", prompt)[-1:] if self.least_budget == "counting_budget" else []
+        lines = "".join(f"{at}. {item}\n" for at, item in enumerate("".join(items).split(), 1))
+        return list(self.tokenizer.encode(lines, add_special_tokens=False)) if lines else []
 
     def resumed(self, contexts: list[list[int]]) -> list[Sequence]:
         """Turns that go on from an answer position, so past any reasoning."""

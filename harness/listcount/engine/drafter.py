@@ -1,9 +1,10 @@
-"""Drafting how a sequence goes on, from how earlier sequences went."""
+"""Drafting how a sequence goes on: from how earlier sequences went, or by copying."""
 
 from collections import Counter, defaultdict
 
 DEPTH = 32  # tokens of a sequence that are learned
 CONFIDENCE = 0.7  # a wrong draft costs the work of its tokens, so draft only what is likely
+MATCHES = (16, 8, 4, 2)  # how many of the last tokens a copy is found by
 
 
 class Drafter:
@@ -24,3 +25,14 @@ class Drafter:
                 break
             path += (token,)
         return list(path[len(tokens) :])
+
+
+def copied(tokens: list[int], *sources: list[int]) -> list[int]:
+    """What followed the last few tokens earlier in the reply, or in a source. The longer the match, the more of it."""
+    reply, *texts = ("".join(map(chr, its)) for its in (tokens, *sources))  # as text, which can be searched quickly
+    for count in (count for count in MATCHES if count <= len(reply)):
+        for text in (*texts, reply):
+            if (at := text.rfind(reply[-count:], 0, len(text) - 1)) >= 0:
+                rest = text[at + count :] * (DEPTH if text is reply else 1)  # a reply that repeats itself may loop
+                return list(map(ord, rest[: min(2 * count, DEPTH)]))
+    return []

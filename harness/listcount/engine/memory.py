@@ -23,6 +23,7 @@ OVERFLOW = (
     "its activations overflow fp16, as Gemma 2's do. Run with --precision=fp32, or with bf16 on a card that has it."
 )
 KEYS_PER_TOKEN = 32  # bounds the keys that attention gathers at once
+LONG_ROW = 2000  # tokens; only with rows like these does the cache of a streamed model limit its passes
 ACTIVATIONS = 40  # the most values that a block holds for one token, in units of the residual
 
 
@@ -32,6 +33,7 @@ class Limits:
     slots: int  # held in the cache
     read: int = 0  # how many tokens' worth of memory the logits of one take
     most_keys: int = 2**62
+    spill: bool = False  # whether the cache is kept in RAM, and not on the GPU
 
     @property
     def keys(self) -> int:
@@ -78,7 +80,9 @@ def fit_limits(anatomy: Anatomy, longest_row: int) -> Limits:
     if stream := getattr(network, "stream", None):  # each pass reads all the weights, so it takes all that it can
         keys = stream.spare // 10 // (3 * anatomy.slot_bytes // len(anatomy.blocks))
         tokens, slots = int(0.25 * stream.spare / per_token), int(CACHE_SHARE * stream.spare / anatomy.slot_bytes)
-        return Limits(max(tokens, 1), slots, math.ceil(per_read / per_token), keys)
+        in_ram = min(free_ram() // 2 // anatomy.slot_bytes, slots * len(anatomy.blocks) // 2)
+        spill = network.device.type == "cuda" and longest_row > LONG_ROW and in_ram > 2 * slots
+        return Limits(max(tokens, 1), in_ram if spill else slots, math.ceil(per_read / per_token), keys, spill)
     gpus = {weight.device.index for weight in network.parameters() if weight.is_cuda}
     torch.cuda.empty_cache()
     free, cards = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus) if gpus else free_ram(), max(len(gpus), 1)

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from listcount.engine.attention import Cache, Feed, Slots
-from listcount.engine.drafter import DEPTH
+from listcount.engine.drafter import DEPTH, copied
 from listcount.engine.memory import Limits
 from listcount.engine.sequence import Sequence
 
@@ -54,8 +54,8 @@ class Scheduler:
         """Begins with an empty cache. Live sequences keep their tokens and queue again."""
         self.waiting.extendleft(reversed(self.live))
         self.live.clear()
-        self.limits = limits
-        self.cache = Cache(max(limits.slots, self.fewest_slots), self.layers)
+        self.limits, self.idle = limits, 0
+        self.cache = Cache(max(limits.slots, self.fewest_slots), self.layers, limits.spill)
         self.previous: tuple[Sequence | None, Slots] = None, NO_SLOTS  # the last one let in, and its shareable slots
 
     def next_batch(self) -> dict[Sequence, Feed]:
@@ -68,10 +68,13 @@ class Scheduler:
             sequence, slots = self.live.popitem()
             cache.release(slots)
             self.waiting.appendleft(sequence)
-        feeds, spare = {}, cache.free - len(self.live)
+        feeds, spare, idle = {}, cache.free - len(self.live), self.idle
         for sequence, slots in self.live.items():
-            draft = sequence.drafter.draft(sequence.tokens)[:spare]
-            spare -= len(draft)
+            draft = sequence.drafter.draft(sequence.tokens)
+            if not draft and idle > 0:  # a copy is less sure, so it takes only room that the last pass did not need
+                draft = copied(sequence.tokens, sequence.expected, sequence.prompt)[:idle]
+                idle -= len(draft) * (1 + self.limits.read)
+            spare -= len(draft := draft[:spare])
             feeds[sequence] = self._feed(slots, sequence.tokens[-1:], draft)
         room = self.limits.tokens - sum(map(self._cost, feeds.values()))
         while self.waiting and room > 0:
@@ -92,6 +95,7 @@ class Scheduler:
                 self.previous = sequence, cache.share(feed.slots[: len(sequence.prompt) - 1])
             cache.release(slots)
             room -= self._cost(feed)
+        self.idle = room + self.idle - idle
         return feeds
 
     def _cost(self, feed: Feed) -> int:

@@ -29,6 +29,7 @@ class Sequence:
     one_token: bool = False
     edit: Edit | None = None
     vector: NDArray[np.float32] | None = None  # what the edit pushes by
+    expected: list[int] = field(default_factory=list)  # a guess at the whole reply, to draft from
     penalty: float = 1  # on repeated tokens
     streams: tuple["Stream", ...] = ()  # those to capture
     drafter: Drafter = field(default_factory=Drafter, repr=False)  # shared by the sequences that are decoded together

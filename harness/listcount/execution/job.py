@@ -18,7 +18,7 @@ from listcount.backends.checkpoints import Weights
 from listcount.backends.shape import Shape
 from listcount.errors import Unavailable, one_line
 from listcount.experiments.experiment import Study
-from listcount.experiments.needs import Needs
+from listcount.judging.needs import Needs
 from listcount.model import Model
 from listcount.paths import own_environment
 from listcount.store.records import Variant

@@ -7,8 +7,8 @@ from functools import partial
 from listcount.backends.backend import Backend
 from listcount.execution.job import Job
 from listcount.experiments.evidence import Evidence
-from listcount.experiments.look import Step
 from listcount.experiments.registry import destructive, experiments_of, ruled_out
+from listcount.judging.look import Step
 from listcount.sharing import Task, advance
 from listcount.store.store import ModelStore
 

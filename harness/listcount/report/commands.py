@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from listcount.experiments.inquiry import NOT_DRAWN
+from listcount.judging.inquiry import NOT_DRAWN
 from listcount.paper import PAPER
 from listcount.protocol.schema import PAPER_SIZE, Corpora
 from listcount.report.links import slug

@@ -7,8 +7,8 @@ from typing import Any
 from listcount.analysis.premises import PREMISES
 from listcount.declare import Claim
 from listcount.errors import InputError, suggest
-from listcount.experiments.inquiry import premise_needs
 from listcount.experiments.registry import EXPERIMENTS, destructive, with_needs
+from listcount.judging.inquiry import premise_needs
 from listcount.model import Model
 from listcount.paper import PAPER
 from listcount.paths import CLAIMS

@@ -6,9 +6,9 @@ from typing import Any
 from listcount.declare import Claim
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.inquiry import Failure, Inquiry, Procedure
 from listcount.experiments.registry import ruled_out
-from listcount.experiments.robustness import robustness
+from listcount.judging.inquiry import Failure, Inquiry, Procedure
+from listcount.judging.robustness import robustness
 from listcount.run.status import RunStatus
 from listcount.verdicts.gates import too_small
 from listcount.verdicts.result import Case, ClaimResult
@@ -25,8 +25,8 @@ class Judgement:
         procedure: Procedure,
     ) -> None:
         self.statuses = {name: status.models[name] for name in case.models}
-        if case.scope == "paper" and any(model.stand_in for model in self.statuses.values()):
-            case = case.model_copy(update={"scope": "extension"})
+        if any(model.stand_in for model in self.statuses.values()):
+            case = case.on_a_stand_in()
         self.case = case.with_optional(set.intersection(*({*model.done} for model in self.statuses.values())))
         self.corpora, self.thresholds = status.corpora, procedure.thresholds
         there = {name: evidence[name] for name in case.models if name in evidence}

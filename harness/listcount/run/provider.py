@@ -16,7 +16,7 @@ from listcount.errors import Broken, Unavailable, one_line
 from listcount.execution.executors import Executor
 from listcount.execution.job import Job
 from listcount.experiments.experiment import Study
-from listcount.experiments.needs import Needs
+from listcount.judging.needs import Needs
 from listcount.model import Model, Precision
 from listcount.run.lookup import base_of, distinct, names, source_of, what_it_takes
 from listcount.run.status import ModelStatus

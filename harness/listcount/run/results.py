@@ -9,7 +9,7 @@ from pathlib import Path
 from listcount import shipped
 from listcount.analysis.generations import Generations
 from listcount.experiments.corpora import Counted
-from listcount.experiments.look import Step
+from listcount.judging.look import Step
 from listcount.paths import FIXTURES
 from listcount.protocol.loading import read_choices
 from listcount.protocol.schema import PAPER_SIZE

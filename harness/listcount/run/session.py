@@ -9,9 +9,9 @@ from listcount.errors import one_line
 from listcount.execution.executors import Executor, LocalExecutor
 from listcount.experiments.corpora import counted
 from listcount.experiments.evidence import Evidence
-from listcount.experiments.inquiry import Procedure
-from listcount.experiments.look import Step
-from listcount.experiments.needs import Needs
+from listcount.judging.inquiry import Procedure
+from listcount.judging.look import Step
+from listcount.judging.needs import Needs
 from listcount.paper import PAPER
 from listcount.run import plan
 from listcount.run.cases import cases_of

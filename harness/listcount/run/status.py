@@ -7,8 +7,8 @@ from pydantic import BaseModel
 from listcount.architectures import Lacks
 from listcount.experiments.corpora import Counted
 from listcount.experiments.experiment import Study
-from listcount.experiments.needs import Needs
 from listcount.experiments.registry import experiments_of
+from listcount.judging.needs import Needs
 from listcount.store.records import Manifest
 from listcount.store.store import ModelStore
 

@@ -35,6 +35,7 @@ class Workload:
     tokens: float = 0
     held: float = 0  # the tokens in the cache, summed over passes
     in_series: float = CHECKS  # the passes that it would take if each could hold everything
+    reasons: bool = False
 
     @classmethod
     def of(cls, provider: Provider, lacks: Lacks) -> "Workload":
@@ -54,10 +55,8 @@ class Workload:
                     found._add(
                         1, PROMPT_END + prompt.length * (WORD if prompt.condition == WORDS else OTHER_ITEM), length
                     )
-                # Among hundreds of turns that reason, one loops until it is cut off.
-                tails[0] = max(
-                    tails[0], bool(new) * (study.protocol.decoding.reasoning_budget if reasoned else 2 * length)
-                )
+                # The longest turn is a few times the typical one. Most of an enumeration or a loop is drafted.
+                tails[0] = max(tails[0], bool(new) * (3 * reply + (length - reply) / 3))
                 continue
             known = store.manifests() and not {*experiment.needs} & {step.experiment for step in undone}
             found.reruns += (count := len(experiment.pending(its_store, study)) if known else bound)
@@ -67,7 +66,7 @@ class Workload:
             elif count:
                 found._add(count, LIST_OF_WORDS + reasoned, 0)
                 found.in_series += 2 * destructive([name])
-        found.prompts = len(asked)
+        found.prompts, found.reasons = len(asked), bool(reasoned)
         found.in_series += sum(tails.values())
         return found
 
@@ -81,7 +80,8 @@ class Workload:
         size, room = shape.parameters * (width := BYTES_PER_WEIGHT[precision]), machine.to_stream
         computing = self.tokens * 2 * (shape.parameters - shape.embedding) * shape.active / operations / EFFICIENCY
         spare = min(room / 2, room - width * shape.in_flight) if streamed else max(room - size, room / 10)
-        passes = self.in_series + self.held * shape.cached * width / (CACHE_SHARE * spare)
+        cache = max(CACHE_SHARE * spare, machine.ram / 2 if streamed and machine.gpus and self.reasons else 0)
+        passes = self.in_series + self.held * shape.cached * width / cache
         if not streamed:
             return float(computing + passes * size / from_memory)
         away = shape.parameters - max(room - spare - width * shape.in_flight, 0) / width

@@ -50,6 +50,9 @@ class Case(Heading):
     corpora: list[str] = []
     prompt_sets: list[PromptSet] = []
 
+    def on_a_stand_in(self) -> Self:
+        return self.model_copy(update={"scope": "extension"}) if self.scope == "paper" else self
+
     def with_optional(self, stored: Collection[str]) -> Self:
         there = [name for name in self.optional if name in stored]
         return self.model_copy(

@@ -12,8 +12,8 @@ from listcount.declare import Claim
 from listcount.errors import NotApplicable
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.look import Look, Step
 from listcount.experiments.registry import with_needs
+from listcount.judging.look import Look, Step
 from listcount.protocol.schema import MAX_SIZE
 from listcount.protocol.variations import Variation
 from listcount.verdicts.gates import unreadable

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from listcount.experiments.inquiry import Inquiry
 from listcount.experiments.registry import EXPERIMENTS
+from listcount.judging.inquiry import Inquiry
 from listcount.protocol.variations import Variation
 from listcount.verdicts.result import ClaimResult, Robustness, Verdict
 

@@ -11,10 +11,11 @@ from listcount.architectures import Lacks
 from listcount.declare import Claim, claims_in
 from listcount.experiments.evidence import Evidence
 from listcount.experiments.experiment import Study
-from listcount.experiments.inquiry import Inquiry, Procedure, premise_needs
-from listcount.experiments.look import Step
 from listcount.experiments.registry import destructive, ruled_out
-from listcount.experiments.robustness import varied, worth_varying
+from listcount.judging.inquiry import Inquiry, Procedure, premise_needs
+from listcount.judging.look import Step
+from listcount.judging.robustness import varied, worth_varying
+from listcount.judging.stand_ins import mismatch
 from listcount.paths import import_file
 from listcount.store.store import ModelStore
 from listcount.verdicts.result import Case
@@ -67,6 +68,10 @@ class Needs:
 
     def _progress(self, evidence: Evidence, lacks: Lacks) -> Progress:
         cases = [case for case in self.cases if not ruled_out(case.experiments, lacks)]
+        if mismatch(
+            self.model, evidence.store.manifests()
+        ):  # our bounds then count in full, as they will for the judge
+            cases = [case.on_a_stand_in() for case in cases]
         # Which optional evidence a claim gets depends on what the other cases need at their first looks.
         found = [inquiry for case in cases for inquiry in self._inquiries(case, evidence, further=False)]
         wanted = {step.experiment for inquiry in found for step in inquiry.steps + inquiry.doubtful}
