@@ -48,6 +48,9 @@ def race(options: argparse.Namespace) -> None:
             _, seconds = timed(lambda compute=compute: compute(["generations"]))
             answers[name] = [store.by_prompt("answers")[prompt.text]["answer"] for prompt in study.lattice]
         print(f"{name}: {len(study.lattice)} prompts, {seconds:.1f} s, {len(passes)} passes", flush=True)
+    print(f"streamed: {_differing(answers['streamed'], answers['resident'])} answers differ")
+    if not options.batch:
+        return
     with tempfile.TemporaryDirectory() as scratch:
         placement = {"device_map": "auto", "max_memory": {0 if torch.cuda.is_available() else "cpu": limit}}
         network = AutoModelForCausalLM.from_pretrained(
@@ -57,10 +60,14 @@ def race(options: argparse.Namespace) -> None:
         engine.network, rows = network, [peers.Row(prompt.text) for prompt in study.lattice]
         with fast_products(network.device, network.dtype):
             texts, theirs = timed(lambda: peers.generate(engine)(rows, options.batch, PROTOCOL.decoding.budget))
-    answers["offloaded"] = [Reader().read(text).answer for text in texts]
-    print(f"offloaded generate at batch {options.batch}: {theirs:.1f} s, {theirs / seconds:.2f}× streamed")
-    for name in ("streamed", "offloaded"):
-        print(f"{name}: {sum(a != b for a, b in zip(answers[name], answers['resident'], strict=True))} answers differ")
+    differ = _differing([Reader().read(text).answer for text in texts], answers["resident"])
+    print(
+        f"offloaded generate at batch {options.batch}: {theirs:.1f} s, {theirs / seconds:.2f}×; {differ} answers differ"
+    )
+
+
+def _differing(ours: list[int | None], theirs: list[int | None]) -> int:
+    return sum(one != other for one, other in zip(ours, theirs, strict=True))
 
 
 def compare(options: argparse.Namespace) -> None:
@@ -110,7 +117,7 @@ def main() -> None:
     )
     parser.add_argument("--memory", default="2GB", help="an empty value means all that is free")
     parser.add_argument("--size", type=int, default=2)
-    parser.add_argument("--batch", type=int, default=32, help="the peer's")
+    parser.add_argument("--batch", type=int, default=32, help="the peer's; 0 leaves it out")
     options = parser.parse_args()
     parts[options.part](options)
 

@@ -27,7 +27,7 @@ RESERVE = 4 * GB  # a model has a GPU to itself if this much is left beside the 
 # two hold in the Qwen, Llama, Gemma, Mistral and OLMo families.
 EMBEDDINGS = {1e9: 0.32e9, 5e9: 0.68e9, 10e9: 1.25e9, 40e9: 1.56e9, 100e9: 2.5e9, float("inf"): 4.3e9}
 FILL = 0.9  # device_map="auto" takes this share of a GPU for 4-bit weights, and this share again of a lone GPU
-CACHE_SHARE = 0.6  # of the memory that streaming leaves
+CACHE_SHARE = 0.75  # of the memory that streaming leaves
 LEAST_TO_STREAM = 1.2  # times the weights that are in flight
 
 

@@ -78,8 +78,8 @@ def fit_limits(anatomy: Anatomy, longest_row: int) -> Limits:
     vocabulary, width = network.config.get_text_config().vocab_size, network.dtype.itemsize
     per_token, per_read = ACTIVATIONS * anatomy.shape[-1] * width, 2 * vocabulary * width
     if stream := getattr(network, "stream", None):  # each pass reads all the weights, so it takes all that it can
-        keys = stream.spare // 10 // (3 * anatomy.slot_bytes // len(anatomy.blocks))
-        tokens, slots = int(0.25 * stream.spare / per_token), int(CACHE_SHARE * stream.spare / anatomy.slot_bytes)
+        keys = stream.spare // 20 // (3 * anatomy.slot_bytes // len(anatomy.blocks))
+        tokens, slots = int(0.2 * stream.spare / per_token), int(CACHE_SHARE * stream.spare / anatomy.slot_bytes)
         in_ram = min(free_ram() // 2 // anatomy.slot_bytes, slots * len(anatomy.blocks) // 2)
         spill = network.device.type == "cuda" and longest_row > LONG_ROW and in_ram > 2 * slots
         return Limits(max(tokens, 1), in_ram if spill else slots, math.ceil(per_read / per_token), keys, spill)
