@@ -27,6 +27,7 @@ RESERVE = 4 * GB  # a model has a GPU to itself if this much is left beside the 
 # two hold in the Qwen, Llama, Gemma, Mistral and OLMo families.
 EMBEDDINGS = {1e9: 0.32e9, 5e9: 0.68e9, 10e9: 1.25e9, 40e9: 1.56e9, 100e9: 2.5e9, float("inf"): 4.3e9}
 FILL = 0.9  # device_map="auto" takes this share of a GPU for 4-bit weights, and this share again of a lone GPU
+STREAM_SHARE = 0.85  # of the free memory, which streaming fills; the rest is for the allocator and the system
 CACHE_SHARE = 0.75  # of the memory that streaming leaves
 LEAST_TO_STREAM = 1.2  # times the weights that are in flight
 
@@ -35,6 +36,7 @@ LEAST_TO_STREAM = 1.2  # times the weights that are in flight
 class Machine:
     ram: int  # free bytes
     gpus: list[int]  # free bytes on each
+    most_to_stream: int | None = None  # where `within` has set it
 
     @property
     def precision(self) -> Precision:
@@ -44,7 +46,8 @@ class Machine:
         """--memory applies to each GPU, or with none to RAM."""
         if not limit:
             return self
-        return Machine(self.ram if self.gpus else min(self.ram, limit), [min(free, limit) for free in self.gpus])
+        ram, gpus = self.ram if self.gpus else min(self.ram, limit), [min(free, limit) for free in self.gpus]
+        return Machine(ram, gpus, min(limit, self.to_stream))
 
     def holds(self, parameters: float, precision: Precision) -> bool:
         """Whether all the weights can stay on the device that computes."""
@@ -57,7 +60,7 @@ class Machine:
     @property
     def to_stream(self) -> int:
         """The memory that a streamed model gets: on the GPU with the most, or else in RAM."""
-        return max(self.gpus, default=self.ram)
+        return self.most_to_stream or int(STREAM_SHARE * max(self.gpus, default=self.ram))
 
     def check_runs(self, parameters: float, precision: Precision | None, shape: Shape | None) -> None:
         """`shape` is None for a model that cannot be streamed."""

@@ -269,7 +269,8 @@ class Provider:
         gone = Path(model.source).is_absolute() and not self.weights and not model.endpoint
         if not known and (self.reach == "hub" or gone):
             self.cautions.append(f"{self.name} is judged from stored evidence, which could not be checked: {obstacle}")
-        return self.status(f"its stored evidence is incomplete at size {self.study.size}; {obstacle}")
+        size = "auto" if self.needs.procedure.auto else self.study.size
+        return self.status(f"its stored evidence is incomplete at size {size}; {obstacle}")
 
     def missing(self) -> list[str]:
         """The experiments with work to do, as far as the store shows that yet."""
