@@ -58,7 +58,7 @@ jobs:
   compute:
     needs: list
     runs-on: [self-hosted, linux, gpu]
-    timeout-minutes: 720
+    timeout-minutes: 2880 # a 24 GB card streams the model that reasons for most of a day
     strategy:
       fail-fast: false
       matrix:

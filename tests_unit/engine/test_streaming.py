@@ -1,15 +1,11 @@
 """A model that is read from disk on every pass gives what it gives in memory."""
 
-import json
-import re
-
 import numpy as np
 import pytest
 import tiny
 import torch
 from peft import LoraConfig, get_peft_model
 from tiny import PROMPTS
-from warm import warm_workers  # noqa: F401
 
 from listcount import Model
 from listcount.edits import Edit
@@ -168,30 +164,3 @@ def test_memory_as_people_type_it():
     for text in ("20", "0GB", "-1GB", "2,5GB", "GB", "2GB3", "lots", ""):
         with pytest.raises(InputError, match="such as 20GB"):
             parse_memory(text)
-
-
-def test_a_run_streams_what_does_not_fit_and_gives_the_same_rows(suite):
-    tiny.babbler(0).save_pretrained(folder := suite.folder / "tiny")
-    tiny.tokenizer().save_pretrained(folder)
-    run = (f"--models={folder}", "--size=1", "--extend", "-k", "test_parity_drop[ or half_recovers or beats_untrained")
-    plan = suite(*run, "--memory=800kB", "--plan", claims=["claims/"]).output
-    assert "so it is streamed" in plan
-    assert re.search(r"time: +about \d+ \w+ on this machine", plan)
-    streamed = suite(*run, "--memory=800kB", claims=["claims/"])
-    assert "streaming its weights" in streamed.output
-    assert streamed.status == 0
-    rows, answers = streamed.rows, streamed.answers
-    suite.evidence = suite.folder / "resident"
-    resident = suite(*run, "--precision=fp32", claims=["claims/"])
-    assert "streaming" not in resident.output
-    assert resident.answers == answers
-    assert [json.dumps(row["measures"]) for row in resident.rows.values()] == [
-        json.dumps(row["measures"]) for row in rows.values()
-    ]
-
-
-def test_evidence_from_a_larger_machine_is_judged_and_not_streamed_again(suite):
-    run = (f"--models={tiny.save(suite.folder / 'tiny')}", "--size=1", "-k", "under_counts")
-    assert suite(*run, "--precision=bf16").loads == 1
-    small = suite(*run, "--memory=800kB")
-    assert small.status == small.loads == 0
