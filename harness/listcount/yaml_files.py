@@ -22,6 +22,7 @@ def _no_yes_or_no(value: object) -> object:
 
 
 Number = Annotated[float, BeforeValidator(_no_yes_or_no)]
+Whole = Annotated[int, BeforeValidator(_no_yes_or_no)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 
 

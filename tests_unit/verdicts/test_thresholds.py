@@ -28,6 +28,11 @@ def test_a_file_saved_on_windows(encoding, tmp_path):
     assert checked(tmp_path / "t.yaml") == checked(ROOT / "thresholds.yaml")
 
 
+def test_a_size_in_quotes_is_that_size(tmp_path):
+    (tmp_path / "t.yaml").write_text("rules: {auto: {looks: ['20', 50]}}", encoding="utf-8")
+    assert checked(tmp_path / "t.yaml").rules.auto.looks == [20, 50]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -46,6 +51,7 @@ def test_a_file_saved_on_windows(encoding, tmp_path):
         ("{within: 0.10}", "{within: .nan}", "no_parity_drop.gap.within"),
         ("negligible: 0.10\n", "negligible: 0,10\n", "parity_drop.gap.negligible: Input should be a valid number"),
         ("negligible: 0.10\n", "negligible: yes\n", "parity_drop.gap.negligible"),
+        ("most_lists: 10400", "most_lists: yes", "rules.auto.most_lists: Input should be a valid integer"),
         ("\ninverted_gap:", "\nparity_drop:", "parity_drop appears twice"),
         ("  rebound:", "\trebound:", "t.yaml, line "),
         ("  modes:\n", "  modes:\n    oscillation_top_answer: 0.667\n", "a copy of release 0.1's thresholds"),

@@ -8,10 +8,10 @@ from listcount.analysis.modes import Modes
 from listcount.analysis.premises import PREMISES
 from listcount.protocol.schema import MAX_SIZE
 from listcount.verdicts.looks import per_look
-from listcount.yaml_files import Number, Share, Strict
+from listcount.yaml_files import Number, Share, Strict, Whole
 
 Level = Annotated[float, Field(gt=0.5, lt=1)]
-Size = Annotated[int, Field(ge=1, le=MAX_SIZE, strict=True)]
+Size = Annotated[Whole, Field(ge=1, le=MAX_SIZE)]
 
 
 class Figure(Strict):
@@ -19,7 +19,7 @@ class Figure(Strict):
 
     value: Number | None = None
     range: tuple[Number, Number] | None = None
-    n: int | None = Field(default=None, gt=0)  # left out: what our measure has at size `paper`
+    n: Whole | None = Field(default=None, gt=0)  # left out: what our measure has at size `paper`
     error: Number | None = Field(default=None, gt=0)  # its standard error, where the paper gives one
 
     @model_validator(mode="after")
@@ -70,9 +70,9 @@ class Gates(Strict):
 
     answered: Share | None = None
     cut_off: Share | None = None
-    wrongs: int | None = Field(default=None, ge=0)
-    lists: int | None = Field(default=None, ge=0)  # behind each measure that the claim states
-    size: int | None = Field(default=None, ge=0)
+    wrongs: Whole | None = Field(default=None, ge=0)
+    lists: Whole | None = Field(default=None, ge=0)  # behind each measure that the claim states
+    size: Whole | None = Field(default=None, ge=0)
     beats_chance: bool | None = None
 
 
@@ -92,7 +92,7 @@ class Auto(Strict):
     """The sizes of --size=auto."""
 
     looks: list[Size] = Field(min_length=1, max_length=10)
-    most_lists: int = Field(ge=1)  # in the cells that grow at one look
+    most_lists: Whole = Field(ge=1)  # in the cells that grow at one look
     one_look: dict[str, Size]  # by claim, for one that cannot be looked at twice; otherwise it gets the first size
 
     @field_validator("looks")
