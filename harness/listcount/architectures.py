@@ -75,6 +75,6 @@ def not_packed(config: Config, own_code: bool) -> str | None:
 
 def foreseen_lacks(config: Config) -> Lacks:
     why = next((why for why, kinds in LIMITED.items() if text_config(config).get("model_type") in kinds.split()), None)
-    if why in (NOT_CAUSAL, NO_STACK, OWN_INPUTS):
+    if why == NO_STACK:
         return dict.fromkeys(CAPABILITIES, why)
     return {"writes": why} if why else {}

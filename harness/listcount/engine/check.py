@@ -17,7 +17,7 @@ from listcount.engine.attention import Cache, Feed, PackedBatch
 from listcount.engine.capture import STREAMS, Capture
 from listcount.engine.hooked import Rows
 from listcount.engine.memory import out_of_memory
-from listcount.engine.runner import forward, input_device, on_gpu
+from listcount.engine.runner import forward, greedy, input_device, on_gpu
 from listcount.errors import one_line
 
 # Relative errors in fp32 and in 16 bits: after a whole network, and after a few operations. Rounding gives far less.
@@ -42,8 +42,7 @@ class Checks:
             logits = network(input_ids=tokens, use_cache=False).logits
         self.logits, self.states = logits[:, -2:].float().cpu(), capture.states([0, 1])
         self.early = logits[:1, 1:3].float().cpu()  # after the second and third tokens
-        if not self.logits.amax(-1).isfinite().all():
-            raise FloatingPointError("the model's logits are not finite")
+        greedy(self.logits)  # raises if they have overflowed
         if self._differ(logits[0, self.half - 1], logits[1, self.half - 1], WHOLE):
             raise Opaque(NOT_CAUSAL)
         if self._tried("the lens", lambda: lens.unembed(self.anatomy, self.states[:, 0, -1])[:, None], LOCAL):

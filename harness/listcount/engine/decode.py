@@ -15,7 +15,7 @@ from listcount.engine.capture import STREAMS, Capture, Stream
 from listcount.engine.drafter import Drafter
 from listcount.engine.interventions import editing
 from listcount.engine.memory import Limits, fit_limits, out_of_memory
-from listcount.engine.runner import forward, on_gpu
+from listcount.engine.runner import forward, greedy, on_gpu
 from listcount.engine.scheduler import Scheduler
 from listcount.engine.sequence import Sequence
 from listcount.sharing import wait_for
@@ -81,10 +81,7 @@ class Decoder:
         rows = [(sequence, len(feed.tokens), len(feed.slots)) for sequence, feed in feeds.items()]
         with editing(self.anatomy, rows), capture.hooked():
             logits = forward(self.anatomy.network, packed)
-        best, picked = logits.max(-1)
-        if not best.isfinite().all():
-            raise FloatingPointError("the model's logits are not finite")
-        picks, captured = picked.tolist(), {}
+        picks, captured = greedy(logits).tolist(), {}
         for sequence, own in reads.items():
             had, feed, span = len(sequence.tokens), feeds[sequence], slice(own.start, own.stop)
             scheduler.accept(

@@ -14,7 +14,7 @@ from listcount.engine.anatomy import Anatomy
 from listcount.engine.capture import Capture, Stream
 from listcount.engine.interventions import editing
 from listcount.engine.plain import in_batches
-from listcount.engine.runner import input_device, kernels, logits_only_at
+from listcount.engine.runner import greedy, input_device, kernels, logits_only_at
 from listcount.engine.sequence import Sequence
 
 CACHES = ("cache", "past_key_values", "cache_params")  # what a model may call its own
@@ -93,9 +93,7 @@ def _run(anatomy: Anatomy, live: list[Sequence], reuse: bool, streams: tuple[Str
         tokens = [sequence.prompt + sequence.tokens for sequence in live]
         capture = Capture(anatomy, streams, torch.arange(1, len(live) + 1) * rows.fed(tokens) - 1)
         with capture.hooked():
-            best, picks = step(live, tokens).max(-1)
-        if not best.isfinite().all():
-            raise FloatingPointError("the model's logits are not finite")
+            picks = greedy(step(live, tokens))
         for sequence, pick in zip(live, picks.tolist(), strict=True):
             sequence.push(pick)
         if streams and (found := [at for at, it in enumerate(live) if it.position == len(it.tokens) - 1]):

@@ -9,7 +9,7 @@ from accelerate.utils.memory import clear_device_cache
 from torch import Tensor
 
 from listcount.engine.memory import out_of_memory
-from listcount.engine.runner import input_device
+from listcount.engine.runner import greedy, input_device
 from listcount.engine.sequence import Sequence
 
 BATCH = 64
@@ -45,8 +45,7 @@ def in_batches(
 
 def _run(network: Any, batch: list[Sequence], **settings: Any) -> None:
     def finite(tokens: Tensor, logits: Tensor) -> Tensor:
-        if not logits.amax(-1).isfinite().all():
-            raise FloatingPointError("the model's logits are not finite")
+        greedy(logits)  # raises if they have overflowed
         return logits
 
     def stop(tokens: Tensor, scores: Tensor, **_: Any) -> Tensor:

@@ -27,6 +27,14 @@ def forward(network: Any, packed: PackedBatch) -> Tensor:
     return logits
 
 
+def greedy(logits: Tensor) -> Tensor:
+    """The likeliest token at each position. An overflow must not pass for an answer."""
+    best, picks = logits.max(-1)
+    if not best.isfinite().all():
+        raise FloatingPointError("the model's logits are not finite")
+    return picks
+
+
 @contextmanager
 def logits_only_at(network: Any, tokens: Tensor | slice) -> Iterator[None]:
     """Spares the unembedding the other tokens of each row. `logits_to_keep` may hide them from the blocks too."""

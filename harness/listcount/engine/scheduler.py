@@ -26,7 +26,6 @@ class Scheduler:
         self._restart(limits)
 
     def add(self, sequences: list[Sequence]) -> None:
-        """They learn from each other's replies, so they should be of one kind."""
         self.waiting.extend(sorted(sequences, key=lambda sequence: (sequence.prompt_edit, sequence.prompt)))
         self.longest_prompt = max(self.longest_prompt, *(len(sequence.prompt) for sequence in sequences))
         self.longest_reply = max(self.longest_reply, sequences[0].chat_format.usual_budget)

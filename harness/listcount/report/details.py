@@ -8,6 +8,7 @@ from functools import cached_property
 from listcount.protocol.loading import Choice
 from listcount.run import glossary
 from listcount.run.results import Results
+from listcount.verdicts.parts import digits_to_tell
 from listcount.verdicts.result import ClaimResult, Measure, Verdict
 from listcount.verdicts.thresholds import Threshold
 
@@ -55,9 +56,7 @@ class Compared:
 
     @property
     def digits(self) -> int:
-        """Enough to tell the estimate and its interval from the bounds."""
-        ends = self.measure.value or 0, *self.interval
-        return 2 + any(0 < abs(end - bound) < 0.01 for end in ends for bound in self.bounds)
+        return digits_to_tell((self.measure.value or 0, *self.interval), self.bounds)
 
     @cached_property
     def paper(self) -> Span | None:

@@ -89,8 +89,7 @@ def _gets(provider: Provider) -> str:
 
 def _cost(provider: Provider) -> Iterator[str]:
     """From the Hub or the folder; failing that, from the fixture."""
-    model, weights = provider.model, provider.weights
-    parameters = weights.parameters if weights else (model.billions or 0) * 1e9
+    model, weights, parameters = provider.model, provider.weights, provider.parameters
     precision = model.precision or provider.executor.precision
     download = provider.download_bytes if weights else 2 * parameters
     memory = memory_needed(*provider.footprint) if weights else memory_needed(parameters, precision)
@@ -110,7 +109,7 @@ def _cost(provider: Provider) -> Iterator[str]:
 
 
 def _time(provider: Provider, work: Workload) -> str:
-    parameters = provider.weights.parameters if provider.weights else (provider.model.billions or 0) * 1e9
+    parameters = provider.parameters
     if provider.model.endpoint or not parameters or not (machine := provider.machine):
         return "not known from here"
     shape, precision = Shape.of(parameters, provider.config), provider.model.precision or machine.precision

@@ -84,6 +84,11 @@ class Provider:
         return hub.settings(self.weights) if self.weights else {}
 
     @property
+    def parameters(self) -> float:
+        """From the Hub or the folder; failing that, from the fixture. 0 if neither says."""
+        return self.weights.parameters if self.weights else (self.model.billions or 0) * 1e9
+
+    @property
     def footprint(self) -> tuple[float, Precision]:
         """As a count of weights in some precision. A checkpoint that was saved quantised takes what its files do."""
         assert self.weights
@@ -94,9 +99,8 @@ class Provider:
     @property
     def shape(self) -> Shape | None:
         """None if it cannot be streamed: it was saved quantised, or its fixture places it. Or its size is not known."""
-        parameters = self.weights.parameters if self.weights else (self.model.billions or 0) * 1e9
         fixed = self.model.device_map or self.model.endpoint or saved_quantisation(self.config)
-        return Shape.of(parameters, self.config) if parameters and not fixed else None
+        return Shape.of(self.parameters, self.config) if self.parameters and not fixed else None
 
     @property
     def machine(self) -> Machine | None:

@@ -27,7 +27,7 @@ class _Measure:
     def part(self, verdict: Verdict, level: float, bounds: list[float], says: str, rule: str, **more: object) -> Part:
         """Quotes the interval that decided, with as many digits as it takes to tell its ends from the bounds."""
         ends = self.estimate.interval(level)
-        digits = 2 + any(0 < abs(end - bound) < 0.01 for end in (self.estimate.value, *ends) for bound in bounds)
+        digits = digits_to_tell((self.estimate.value, *ends), bounds)
         value, low, high = (f"{number:z.{digits}f}" for number in (self.estimate.value, *ends))
         lower, upper = (end if math.isfinite(end) else None for end in ends)
         decision = Decision(verdict=verdict, level=level, low=lower, high=upper, bounds=bounds, rule=rule)
@@ -101,6 +101,11 @@ def _null(measure: _Measure, margin: float, least: float, confidence: Confidence
     return measure.part(
         "inconclusive", level if inside else strict, bounds, says, rule, growth=growth, open=nearest < farthest
     )
+
+
+def digits_to_tell(values: tuple[float, ...], bounds: list[float]) -> int:
+    """The decimals that it takes to tell some values from the bounds."""
+    return 2 + any(0 < abs(value - bound) < 0.01 for value in values for bound in bounds)
 
 
 def _percent(level: float) -> str:
